@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(moe-mlir VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+endif()
+
+option(MOE_ENABLE_PYTHON "Build the Python package" ON)
+option(MOE_INCLUDE_TESTS "Build the tests" ON)
+set(MOE_SANITIZERS "" CACHE STRING
+    "Sanitizers to build with, such as 'address,undefined'")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(MoEDependencies)
+include(MoEOptions)
+include(AddMoE)
+
+add_subdirectory(include/moe)
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(MOE_INCLUDE_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,35 @@
+# Finds MLIR and CUDA.
+
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "moe-mlir needs MLIR 22, but ${MLIR_DIR} holds "
+                      "${LLVM_PACKAGE_VERSION}. Set MLIR_DIR.")
+endif()
+message(STATUS "Using MLIR ${LLVM_PACKAGE_VERSION} from ${MLIR_DIR}")
+
+list(APPEND CMAKE_MODULE_PATH "${MLIR_CMAKE_DIR}" "${LLVM_CMAKE_DIR}")
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+find_package(Threads REQUIRED)
+
+# MoEUpstream stands for all of MLIR and LLVM. A distribution's imported
+# targets lead to the shared libMLIR and libLLVM, which are large and seldom
+# installed where the compiler runs, so the archives are named by path. lld
+# takes the members it needs, in any order.
+file(GLOB upstream_archives
+     "${MLIR_INSTALL_PREFIX}/lib/libMLIR*.a" "${LLVM_LIBRARY_DIR}/libLLVM*.a")
+list(FILTER upstream_archives EXCLUDE REGEX "/lib[^/]*(Test|TableGen)[^/]*$")
+add_library(MoEUpstream INTERFACE)
+target_link_libraries(MoEUpstream INTERFACE
+  ${upstream_archives}
+  $<TARGET_NAME_IF_EXISTS:ZLIB::ZLIB>
+  $<TARGET_NAME_IF_EXISTS:zstd::libzstd_shared>
+  Threads::Threads ${CMAKE_DL_LIBS})
+
+# Of CUDA, the build needs only cuda.h, and the tests ptxas.
+set(cuda_roots ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
+find_path(MOE_CUDA_INCLUDE_DIR cuda.h
+          HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
+find_program(MOE_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)

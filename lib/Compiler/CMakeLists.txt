@@ -1,0 +1,5 @@
+add_moe_library(MoECompiler
+  Registration.cpp
+  UpstreamDialects.cpp
+  UpstreamPasses.cpp
+  )

@@ -1,0 +1,17 @@
+//===- OptMain.cpp - Runs passes on a file --------------------------------===//
+
+#include "moe-c/Tools.h"
+#include "moe/Compiler/Registration.h"
+
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+
+using namespace mlir;
+
+int moeOptMain(int argc, char **argv) {
+  DialectRegistry registry;
+  moe::registerAllDialects(registry);
+  moe::registerAllPasses();
+  return asMainReturnCode(
+      MlirOptMain(argc, argv, "Mixture-of-Experts optimizer\n", registry));
+}

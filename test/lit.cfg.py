@@ -1,0 +1,44 @@
+"""Configuration of the lit tests."""
+
+import ctypes
+import os
+from pathlib import Path
+
+import lit.formats
+
+
+def has_gpu():
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return driver.cuInit(0) == 0
+
+
+source_dir = Path(config.moe_source_dir)
+binary_dir = Path(config.moe_binary_dir)
+
+config.name = "MoE"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test", ".c"]
+config.excludes = ["Inputs", "python"]
+config.test_source_root = str(source_dir / "test")
+config.test_exec_root = str(binary_dir / "test")
+
+config.substitutions += [
+    ("%{cc}", config.c_compiler),
+    ("%{examples}", str(source_dir / "examples")),
+    ("%{include}", str(source_dir / "include")),
+    ("%{lib}", str(binary_dir / "lib")),
+]
+
+path = [str(binary_dir / "bin"), config.llvm_tools_dir]
+if Path(config.ptxas).is_file():
+    config.available_features.add("ptxas")
+    path.append(str(Path(config.ptxas).parent))
+config.environment["PATH"] = os.pathsep.join([*path, config.environment["PATH"]])
+
+if has_gpu():
+    config.available_features.add("gpu")
+if "CUDA_VISIBLE_DEVICES" in os.environ:
+    config.environment["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]

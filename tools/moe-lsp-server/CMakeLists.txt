@@ -1,0 +1,1 @@
+add_moe_tool(moe-lsp-server moe-lsp-server.cpp)
