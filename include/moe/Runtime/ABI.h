@@ -1,0 +1,107 @@
+//===- ABI.h - What generated code defines and calls --------------*- C -*-===//
+//
+// The contract between the compiler and the runtime; users need none of it.
+//
+// Generated code has no error paths. A MoeCall remembers its first failure,
+// after which every moeCall function does nothing.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MOE_RUNTIME_ABI_H
+#define MOE_RUNTIME_ABI_H
+
+#include "moe/Runtime/Function.h"
+#include "moe/Runtime/Tensor.h"
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Changes whenever anything in this file does.
+#define MOE_ABI_VERSION 1
+
+/// The alignment of every buffer in the workspace.
+#define MOE_WORKSPACE_ALIGNMENT 256
+
+/// The state of one query or run: its status, device and stream.
+typedef struct MoeCall MoeCall;
+
+/// Kernels that the driver compiles together, on first use in each context.
+typedef struct MoeKernelModule {
+  /// The runtime's record of where the module is loaded; initially null.
+  void *state;
+  const char *chip;
+  const char *ptx;
+  const char *const *kernelNames;
+  int32_t numKernels;
+} MoeKernelModule;
+
+struct MoeFunction {
+  int32_t abiVersion;
+  int32_t numModules;
+  MoeKernelModule *const *modules;
+  MoeSignature signature;
+  /// Checks the dynamic sizes of inputs that match the signature, and writes
+  /// the outputs' shapes one after another.
+  void (*inferShapes)(MoeCall *call, const MoeTensor *inputs, int64_t *sizes);
+  /// Writes the one size of the workspace.
+  void (*sizeWorkspace)(MoeCall *call, const MoeTensor *inputs, int64_t *size);
+  /// Takes checked tensors and an aligned workspace.
+  void (*run)(MoeCall *call, const MoeTensor *inputs, const MoeTensor *outputs,
+              void *workspace);
+};
+
+/// Fails the call unless `condition` is nonzero. In `message`, "{0}" and "{1}"
+/// stand for the two values.
+MOE_EXPORT void moeCallCheck(MoeCall *call, int64_t condition,
+                             const char *message, int64_t value0,
+                             int64_t value1);
+
+/// Copies `size` bytes on the call's device, in stream order.
+MOE_EXPORT void moeCallCopy(MoeCall *call, void *destination,
+                            const void *source, int64_t size);
+
+/// Runs iterations [begin, end). No two threads in one loop have the same
+/// `thread`, which is below moeCallGetThreadCount.
+typedef void (*MoeLoopBody)(void *closure, int64_t thread, int64_t begin,
+                            int64_t end);
+
+MOE_EXPORT int64_t moeCallGetThreadCount(MoeCall *call);
+
+/// Runs iterations [0, count) on the thread pool and waits for them.
+MOE_EXPORT void moeCallParallelFor(MoeCall *call, int64_t count,
+                                   MoeLoopBody body, void *closure);
+
+/// Returns 1 after a failure, so that it is always safe to divide by.
+MOE_EXPORT int64_t moeCallGetMultiprocessorCount(MoeCall *call);
+
+/// Writes to `map` the 128 bytes of a TMA descriptor with 128-byte swizzle and
+/// zero fill. `layout` holds `rank` sizes, `rank` - 1 strides in bytes and
+/// `rank` box sizes, each innermost first. An empty tensor gives zeros.
+MOE_EXPORT void moeCallEncodeTensorMap(MoeCall *call, void *map, void *base,
+                                       int64_t elementSize, int64_t rank,
+                                       const int64_t *layout);
+
+typedef struct MoeLaunchConfig {
+  int64_t grid[3];
+  int64_t block[3];
+  /// Blocks in a cluster; zeros for a launch without clusters.
+  int64_t cluster[3];
+  int64_t sharedMemorySize;
+  /// Nonzero if the kernel may start before the previous one has finished.
+  int64_t overlap;
+} MoeLaunchConfig;
+
+/// Launches the module's kernel number `kernel`, unless the grid is empty.
+/// `arguments` holds the address of each argument.
+MOE_EXPORT void moeCallLaunch(MoeCall *call, MoeKernelModule *module,
+                              int64_t kernel, const MoeLaunchConfig *config,
+                              void **arguments);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // MOE_RUNTIME_ABI_H
