@@ -32,7 +32,6 @@ typedef struct MoeCall MoeCall;
 typedef struct MoeKernelModule {
   /// The runtime's record of where the module is loaded; initially null.
   void *state;
-  const char *chip;
   const char *ptx;
   const char *const *kernelNames;
   int32_t numKernels;

@@ -69,7 +69,8 @@ MOE_EXPORT MoeStatus moeFunctionRun(const MoeFunction *function,
 MOE_EXPORT void moeFunctionUnload(const MoeFunction *function);
 
 /// Returns the number of threads that a run on the CPU uses: MOE_NUM_THREADS,
-/// or else the number of CPUs that the process may run on.
+/// or else the number of CPUs that the process may run on. If the variable is
+/// not a number from 1 to 4096 this is 0, and calls on the CPU fail.
 MOE_EXPORT int32_t moeGetNumThreads(void);
 
 #ifdef __cplusplus

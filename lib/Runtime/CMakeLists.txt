@@ -1,0 +1,19 @@
+add_library(moe_runtime SHARED
+  Call.cpp
+  Device.cpp
+  Driver.cpp
+  Function.cpp
+  KernelModule.cpp
+  Status.cpp
+  Tensor.cpp
+  TensorChecks.cpp
+  ThreadPool.cpp
+  )
+set_target_properties(moe_runtime PROPERTIES
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_compile_options(moe_runtime PRIVATE
+  -fno-exceptions -fno-rtti $<$<CONFIG:None>:-O2>)
+target_include_directories(moe_runtime SYSTEM PRIVATE "${MOE_CUDA_INCLUDE_DIR}")
+target_link_libraries(moe_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# The pool's threads never exit, so their code must stay mapped.
+target_link_options(moe_runtime PRIVATE LINKER:-z,nodelete)
