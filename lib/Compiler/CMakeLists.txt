@@ -2,4 +2,7 @@ add_moe_library(MoECompiler
   Registration.cpp
   UpstreamDialects.cpp
   UpstreamPasses.cpp
+
+  LINK_LIBS
+  MoEDialect
   )

@@ -1,11 +1,13 @@
 //===- Registration.cpp - Dialects and passes of the compiler -------------===//
 
 #include "moe/Compiler/Registration.h"
+#include "moe/Dialect/MoEDialect.h"
 
 using namespace mlir;
 
 void moe::registerAllDialects(DialectRegistry &registry) {
   registerUpstreamDialects(registry);
+  registry.insert<MoEDialect>();
 }
 
 void moe::registerAllPasses() { registerUpstreamPasses(); }

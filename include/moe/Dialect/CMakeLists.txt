@@ -1,0 +1,13 @@
+set(LLVM_TARGET_DEFINITIONS MoEBase.td)
+mlir_tablegen(MoEDialect.h.inc -gen-dialect-decls -dialect=moe)
+mlir_tablegen(MoEDialect.cpp.inc -gen-dialect-defs -dialect=moe)
+
+set(LLVM_TARGET_DEFINITIONS MoEInterfaces.td)
+mlir_tablegen(MoEInterfaces.h.inc -gen-op-interface-decls)
+mlir_tablegen(MoEInterfaces.cpp.inc -gen-op-interface-defs)
+
+set(LLVM_TARGET_DEFINITIONS MoEOps.td)
+mlir_tablegen(MoEOps.h.inc -gen-op-decls)
+mlir_tablegen(MoEOps.cpp.inc -gen-op-defs)
+
+add_moe_tablegen(MoEDialectIncGen)

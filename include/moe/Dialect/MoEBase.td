@@ -1,0 +1,68 @@
+//===- MoEBase.td - The moe dialect and its types ----------*- tablegen -*-===//
+
+#ifndef MOE_DIALECT_MOEBASE_TD
+#define MOE_DIALECT_MOEBASE_TD
+
+include "mlir/IR/OpBase.td"
+
+def MoE_Dialect : Dialect {
+  let name = "moe";
+  let cppNamespace = "::mlir::moe";
+  let summary = "Mixture-of-Experts layers on tensors";
+  let description = [{
+    A layer is `topk_gating`, `permute`, `grouped_gemm`, `activation`,
+    `grouped_gemm`, `unpermute` and `combine`, in that order.
+    `dispatch_ffn_combine` stands for all but the first. Every op is pure, and
+    means what `moe-decompose` turns it into.
+
+    **Shapes.** A name stands for one size throughout an op.
+
+    | Size | Meaning | Range |
+    |---|---|---|
+    | `...` | any number of token axes, possibly none | 0 or more |
+    | `M` | rows | 0 to 2^31 - 1 |
+    | `S` | slots: the number of tokens times `k` | 0 to 2^31 - 1 |
+    | `k` | experts chosen per token | 1 to 2^24 |
+    | `E` | experts | 1 to 2^24 |
+    | `H`, `Hout`, `I`, `K`, `N` | widths | 1 to 2^24 |
+
+    A tensor has at most 2^48 elements. Any size may be dynamic, and must then
+    obey the op's constraints at run time; the back ends need all but `...`,
+    `M` and `S` to be static. A result's type may be more or less static than
+    its operands imply.
+
+    **Elements.** Floats are `bf16`, `f16` or `f32`. Integers are `i32` or
+    `i64`, read as signed.
+
+    **Syntax.** Optional operands and attributes follow a keyword. The types
+    after the colon are those of the operands, in the order written.
+
+    **Canonical forms.** An op absorbs a `tensor.cast` that only hides static
+    sizes, and an `arith.extf` or `arith.extsi` of an operand that it would
+    widen anyway. A bias of zeros is dropped, as is an activation that yields
+    its only argument. An op whose results have no elements becomes
+    `tensor.empty`.
+  }];
+
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+  let hasCanonicalizer = 1;
+}
+
+// Element types are left to the verifiers, which can name the operand.
+class MoE_Tensor<string elements>
+    : Type<IsRankedTensorTypePred, "ranked tensor of " # elements,
+           "::mlir::RankedTensorType">;
+
+def MoE_FloatTensor : MoE_Tensor<"bf16, f16 or f32">;
+def MoE_IntegerTensor : MoE_Tensor<"i32 or i64">;
+def MoE_I32Tensor : MoE_Tensor<"i32">;
+
+def MoE_SizeAttr : TypedSignlessIntegerAttrBase<
+    I64, "int64_t", "64-bit signless integer attribute"> {
+  let convertFromStorage = "$_self.getInt()";
+}
+
+#endif // MOE_DIALECT_MOEBASE_TD

@@ -1,0 +1,172 @@
+//===- ShapeSignature.h - An op's shapes in named sizes ---------*- C++ -*-===//
+//
+// An op describes its shapes once, as in "input is [M, K], weight is
+// [E, N, K]". Verification, inference, reification and run-time checks are all
+// derived from that.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MOE_DIALECT_SHAPESIGNATURE_H
+#define MOE_DIALECT_SHAPESIGNATURE_H
+
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/OpDefinition.h"
+
+#include <optional>
+#include <string>
+
+namespace mlir::moe {
+
+/// A named size, or a multiple of one.
+struct Extent {
+  enum class Kind {
+    /// Any number of token axes. Comes first in a shape.
+    Tokens,
+    /// A number of rows.
+    Rows,
+    /// The product of the token axes and the choices.
+    Slots,
+    /// The number of experts that a token chooses.
+    Choices,
+    /// A width, or the number of experts.
+    Width,
+  };
+
+  Extent(const char *name, int64_t multiple = 1)
+      : Extent(Kind::Width, name, multiple) {}
+  static Extent tokens() { return {Kind::Tokens, "..."}; }
+  static Extent rows() { return {Kind::Rows, "M"}; }
+  static Extent slots() { return {Kind::Slots, "S"}; }
+  static Extent choices() { return {Kind::Choices, "k"}; }
+
+  /// Whether the size follows the batch, so that it may be zero or unknown.
+  bool variesWithTokens() const {
+    return kind != Kind::Choices && kind != Kind::Width;
+  }
+  bool isSameSize(const Extent &other) const {
+    return name == other.name && tokenAxis == other.tokenAxis;
+  }
+  std::string str() const;
+
+  Kind kind;
+  StringRef name;
+  int64_t multiple;
+  /// Tells the token axes apart.
+  unsigned tokenAxis = 0;
+
+private:
+  Extent(Kind kind, StringRef name, int64_t multiple = 1)
+      : kind(kind), name(name), multiple(multiple) {}
+};
+
+/// One axis of an operand or a result.
+struct Axis {
+  /// The name of the operand or result in ODS.
+  StringRef tensorName;
+  Value tensor;
+  unsigned index;
+  Extent extent;
+
+  /// The size in the tensor's type, which may be dynamic.
+  int64_t getSize() const {
+    return cast<RankedTensorType>(tensor.getType()).getDimSize(index);
+  }
+  /// For example, "axis 1 of 'input'".
+  std::string str() const;
+};
+
+/// Demands that the size of `axis` be `scale` times the product of the sizes of
+/// `factors`. Two axes that must simply be equal have one factor and scale 1.
+struct SizeCheck {
+  Axis axis;
+  SmallVector<Axis, 1> factors;
+  int64_t scale = 1;
+};
+
+class ShapeSignature {
+public:
+  /// The limits that keep row numbers in 32 bits and byte counts in 64.
+  static constexpr int64_t maxWidth = int64_t(1) << 24;
+  static constexpr int64_t maxRows = (int64_t(1) << 31) - 1;
+  static constexpr int64_t maxElements = int64_t(1) << 48;
+
+  ShapeSignature() = default;
+  /// The signature of `op`, which implements ShapeSignatureOpInterface.
+  explicit ShapeSignature(Operation *op);
+
+  void addAttribute(StringRef name, int64_t value, Extent extent);
+  /// Does nothing if `value` is null.
+  void addOperand(StringRef name, Value value, ArrayRef<Extent> shape);
+  void addResult(StringRef name, Type inferredElementType,
+                 ArrayRef<Extent> shape);
+  void requireAtMost(Extent lesser, Extent greater);
+
+  /// Describes the first way in which the types contradict the signature.
+  std::optional<std::string> findConflict() const;
+
+  LogicalResult inferResultTypes(std::optional<Location> location,
+                                 SmallVectorImpl<Type> &types) const;
+
+  // The rest needs the signature of an op that has no conflict.
+
+  /// Every axis of the operands, then of the results.
+  SmallVector<Axis> getAxes() const;
+
+  /// The types of the operands, then of the results, with every size filled in
+  /// that any of them or an attribute fixes.
+  SmallVector<RankedTensorType> getRefinedTypes() const;
+
+  /// The shapes of the results, in terms of the operands.
+  SmallVector<SmallVector<OpFoldResult>> reifyResultShapes(OpBuilder &builder,
+                                                           Location loc) const;
+
+  /// The equalities that dynamic sizes leave to run time. A result appears only
+  /// with a static axis that its operands do not imply.
+  SmallVector<SizeCheck> getRuntimeChecks() const;
+
+private:
+  struct Tensor {
+    StringRef name;
+    /// Null for a result that is being inferred.
+    Value value;
+    Type elementType;
+    /// One extent for each axis.
+    SmallVector<Extent, 4> shape;
+    /// The shape as the op described it.
+    SmallVector<Extent, 3> description;
+  };
+  struct SizeAttribute {
+    StringRef name;
+    int64_t value;
+    Extent extent;
+  };
+
+  void addTensor(StringRef name, Value value, Type elementType,
+                 ArrayRef<Extent> description);
+  ArrayRef<Tensor> getResults() const {
+    return ArrayRef(tensors).drop_front(numOperands);
+  }
+  SmallVector<Extent> getSlotFactors() const;
+  const SizeAttribute *findAttribute(Extent extent) const;
+  std::optional<Axis> findStaticAxis(Extent extent) const;
+  std::optional<Axis> findOperandAxis(Extent extent) const;
+  int64_t getStaticSize(Extent extent) const;
+  RankedTensorType getRefinedType(const Tensor &tensor) const;
+  OpFoldResult reifySize(OpBuilder &builder, Location loc, Extent extent) const;
+
+  std::optional<std::string> findRankConflict() const;
+  std::optional<std::string> findRangeConflict() const;
+  std::optional<std::string> findSizeConflict(const Axis &axis) const;
+  std::optional<std::string> findProductConflict() const;
+
+  SmallVector<Tensor, 8> tensors;
+  SmallVector<SizeAttribute, 1> attributes;
+  SmallVector<std::pair<Extent, Extent>, 1> orderings;
+  unsigned numOperands = 0;
+  /// Set by the first operand that has token axes.
+  std::optional<unsigned> numTokenAxes;
+};
+
+} // namespace mlir::moe
+
+#endif // MOE_DIALECT_SHAPESIGNATURE_H

@@ -1,0 +1,154 @@
+//===- Canonicalization.cpp - Canonical forms of the moe ops --------------===//
+
+#include "moe/Dialect/MoEOps.h"
+#include "moe/Dialect/ShapeSignature.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+
+/// The operands of `op` that hold a bias.
+static SmallVector<MutableOperandRange, 2> getBiases(Operation *op) {
+  if (auto gemm = dyn_cast<GroupedGemmOp>(op))
+    return {gemm.getBiasMutable()};
+  if (auto fused = dyn_cast<DispatchFFNCombineOp>(op))
+    return {fused.getBGateUpMutable(), fused.getBDownMutable()};
+  return {};
+}
+
+/// Whether the op widens `operand` itself, and would take it as `narrowType`.
+static bool acceptsNarrower(OpOperand &operand, Type narrowType) {
+  if (isa<IntegerType>(narrowType))
+    return narrowType.isSignlessInteger(32);
+  if (!isa<BFloat16Type, Float16Type>(narrowType))
+    return false;
+
+  auto holdsOperand = [&](MutableOperandRange range) {
+    return !range.empty() && &range[0] == &operand;
+  };
+  Operation *op = operand.getOwner();
+  if (llvm::any_of(getBiases(op), holdsOperand))
+    return narrowType == getElementTypeOrSelf(op->getResult(0));
+  return TypeSwitch<Operation *, bool>(op)
+      .Case([](TopKGatingOp) { return true; })
+      .Case([&](CombineOp combine) {
+        return &operand == &combine.getWeightsMutable();
+      })
+      .Case([&](DispatchFFNCombineOp fused) {
+        return holdsOperand(fused.getWeightsMutable());
+      })
+      .Default(false);
+}
+
+namespace {
+
+using TensorOpPattern = OpInterfaceRewritePattern<ShapeSignatureOpInterface>;
+
+/// Reads through a tensor.cast that only hides static sizes.
+struct AbsorbCast final : TensorOpPattern {
+  using TensorOpPattern::TensorOpPattern;
+
+  LogicalResult matchAndRewrite(ShapeSignatureOpInterface op,
+                                PatternRewriter &rewriter) const override {
+    for (OpOperand &operand : op->getOpOperands()) {
+      auto cast = operand.get().getDefiningOp<tensor::CastOp>();
+      if (!tensor::canFoldIntoConsumerOp(cast))
+        continue;
+      rewriter.startOpModification(op);
+      operand.set(cast.getSource());
+      // Sizes that would clash at run time must not make the op invalid.
+      if (!ShapeSignature(op).findConflict()) {
+        rewriter.finalizeOpModification(op);
+        return success();
+      }
+      operand.set(cast);
+      rewriter.cancelOpModification(op);
+    }
+    return failure();
+  }
+};
+
+/// Reads through an exact widening that the op would do itself.
+struct AbsorbWidening final : TensorOpPattern {
+  using TensorOpPattern::TensorOpPattern;
+
+  LogicalResult matchAndRewrite(ShapeSignatureOpInterface op,
+                                PatternRewriter &rewriter) const override {
+    for (OpOperand &operand : op->getOpOperands()) {
+      Operation *widening = operand.get().getDefiningOp();
+      if (!isa_and_present<arith::ExtFOp, arith::ExtSIOp>(widening))
+        continue;
+      Value narrow = widening->getOperand(0);
+      if (!acceptsNarrower(operand, getElementTypeOrSelf(narrow)))
+        continue;
+      rewriter.modifyOpInPlace(op, [&] { operand.set(narrow); });
+      return success();
+    }
+    return failure();
+  }
+};
+
+struct DropZeroBias final : TensorOpPattern {
+  using TensorOpPattern::TensorOpPattern;
+
+  LogicalResult matchAndRewrite(ShapeSignatureOpInterface op,
+                                PatternRewriter &rewriter) const override {
+    for (MutableOperandRange bias : getBiases(op)) {
+      if (bias.empty() || !matchPattern(bias[0].get(), m_AnyZeroFloat()))
+        continue;
+      rewriter.modifyOpInPlace(op, [&] { bias.clear(); });
+      return success();
+    }
+    return failure();
+  }
+};
+
+struct DropIdentityActivation final : OpRewritePattern<ActivationOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(ActivationOp op,
+                                PatternRewriter &rewriter) const override {
+    Block &body = op.getBody().front();
+    if (op.getArity() != 1 ||
+        body.getTerminator()->getOperand(0) != body.getArgument(0))
+      return failure();
+    rewriter.replaceOp(op, rewriter.createOrFold<tensor::CastOp>(
+                               op.getLoc(), op.getType(), op.getInput()));
+    return success();
+  }
+};
+
+struct DropEmptyOp final : TensorOpPattern {
+  using TensorOpPattern::TensorOpPattern;
+
+  LogicalResult matchAndRewrite(ShapeSignatureOpInterface op,
+                                PatternRewriter &rewriter) const override {
+    auto isEmpty = [](Type type) {
+      auto tensor = cast<RankedTensorType>(type);
+      return tensor.hasStaticShape() && tensor.getNumElements() == 0;
+    };
+    // The op stays while it has sizes to check at run time.
+    if (!llvm::all_of(op->getResultTypes(), isEmpty) ||
+        !ShapeSignature(op).getRuntimeChecks().empty())
+      return failure();
+    SmallVector<Value> results;
+    for (Type type : op->getResultTypes())
+      results.push_back(
+          tensor::EmptyOp::create(rewriter, op.getLoc(), type, ValueRange()));
+    rewriter.replaceOp(op, results);
+    return success();
+  }
+};
+
+} // namespace
+
+void MoEDialect::getCanonicalizationPatterns(RewritePatternSet &results) const {
+  results.add<AbsorbCast, AbsorbWidening, DropZeroBias, DropIdentityActivation,
+              DropEmptyOp>(getContext());
+}

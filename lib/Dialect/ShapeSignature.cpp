@@ -1,0 +1,375 @@
+//===- ShapeSignature.cpp - An op's shapes in named sizes -----------------===//
+
+#include "moe/Dialect/ShapeSignature.h"
+#include "moe/Dialect/MoEOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+using llvm::formatv;
+
+using Conflict = std::optional<std::string>;
+
+std::string Extent::str() const {
+  return multiple == 1 ? name.str() : formatv("{0}*{1}", multiple, name).str();
+}
+
+std::string Axis::str() const {
+  return formatv("axis {0} of '{1}'", index, tensorName);
+}
+
+/// The product of the static, non-zero `sizes`, which saturates.
+static uint64_t multiplyKnown(ArrayRef<int64_t> sizes) {
+  uint64_t product = 1;
+  for (int64_t size : sizes)
+    if (size > 0)
+      product = llvm::SaturatingMultiply<uint64_t>(product, size);
+  return product;
+}
+
+//===----------------------------------------------------------------------===//
+// Description
+//===----------------------------------------------------------------------===//
+
+ShapeSignature::ShapeSignature(Operation *op) {
+  cast<ShapeSignatureOpInterface>(op).populateShapeSignature(*this);
+  for (OpResult result : op->getResults()) {
+    Tensor &tensor = tensors[numOperands + result.getResultNumber()];
+    tensor.value = result;
+    tensor.elementType = getElementTypeOrSelf(result);
+  }
+}
+
+void ShapeSignature::addAttribute(StringRef name, int64_t value,
+                                  Extent extent) {
+  attributes.push_back({name, value, extent});
+}
+
+void ShapeSignature::addOperand(StringRef name, Value value,
+                                ArrayRef<Extent> shape) {
+  if (!value)
+    return;
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  if (type && !numTokenAxes && shape.front().kind == Extent::Kind::Tokens)
+    numTokenAxes = std::max<int64_t>(type.getRank() + 1 - shape.size(), 0);
+  addTensor(name, value, getElementTypeOrSelf(value), shape);
+  ++numOperands;
+}
+
+void ShapeSignature::addResult(StringRef name, Type inferredElementType,
+                               ArrayRef<Extent> shape) {
+  addTensor(name, Value(), inferredElementType, shape);
+}
+
+void ShapeSignature::requireAtMost(Extent lesser, Extent greater) {
+  orderings.emplace_back(lesser, greater);
+}
+
+void ShapeSignature::addTensor(StringRef name, Value value, Type elementType,
+                               ArrayRef<Extent> description) {
+  Tensor tensor{name, value, elementType, {}, llvm::to_vector<3>(description)};
+  for (Extent extent : description) {
+    bool isTokens = extent.kind == Extent::Kind::Tokens;
+    for (unsigned axis : llvm::seq(isTokens ? numTokenAxes.value_or(0) : 1)) {
+      extent.tokenAxis = axis;
+      tensor.shape.push_back(extent);
+    }
+  }
+  tensors.push_back(std::move(tensor));
+}
+
+//===----------------------------------------------------------------------===//
+// Look-up
+//===----------------------------------------------------------------------===//
+
+SmallVector<Axis> ShapeSignature::getAxes() const {
+  SmallVector<Axis> axes;
+  for (const Tensor &tensor : tensors)
+    if (tensor.value)
+      for (auto [index, extent] : llvm::enumerate(tensor.shape))
+        axes.push_back({tensor.name, tensor.value, unsigned(index), extent});
+  return axes;
+}
+
+/// The token axes, and the choices if the op has any.
+SmallVector<Extent> ShapeSignature::getSlotFactors() const {
+  SmallVector<Extent> factors;
+  for (unsigned axis : llvm::seq(numTokenAxes.value_or(0)))
+    factors.emplace_back(Extent::tokens()).tokenAxis = axis;
+  if (findAttribute(Extent::choices()) || findOperandAxis(Extent::choices()))
+    factors.push_back(Extent::choices());
+  return factors;
+}
+
+const ShapeSignature::SizeAttribute *
+ShapeSignature::findAttribute(Extent extent) const {
+  for (const SizeAttribute &attribute : attributes)
+    if (attribute.extent.isSameSize(extent))
+      return &attribute;
+  return nullptr;
+}
+
+std::optional<Axis> ShapeSignature::findStaticAxis(Extent extent) const {
+  for (const Axis &axis : getAxes())
+    if (axis.extent.isSameSize(extent) && ShapedType::isStatic(axis.getSize()))
+      return axis;
+  return std::nullopt;
+}
+
+/// The operand axis from which to read `extent` at run time. It is a multiple
+/// only if all of them are.
+std::optional<Axis> ShapeSignature::findOperandAxis(Extent extent) const {
+  std::optional<Axis> best;
+  for (const Tensor &tensor : ArrayRef(tensors).take_front(numOperands))
+    for (auto [index, other] : llvm::enumerate(tensor.shape))
+      if (other.isSameSize(extent) &&
+          (!best || other.multiple < best->extent.multiple))
+        best = Axis{tensor.name, tensor.value, unsigned(index), other};
+  return best;
+}
+
+int64_t ShapeSignature::getStaticSize(Extent extent) const {
+  if (extent.kind == Extent::Kind::Slots) {
+    SmallVector<int64_t> sizes = llvm::map_to_vector(
+        getSlotFactors(), [&](Extent factor) { return getStaticSize(factor); });
+    if (llvm::is_contained(sizes, 0))
+      return 0;
+    if (ShapedType::isStaticShape(sizes))
+      return int64_t(multiplyKnown(sizes));
+  }
+  if (const SizeAttribute *attribute = findAttribute(extent))
+    return attribute->value * extent.multiple;
+  if (std::optional<Axis> axis = findStaticAxis(extent))
+    return axis->getSize() / axis->extent.multiple * extent.multiple;
+  return ShapedType::kDynamic;
+}
+
+//===----------------------------------------------------------------------===//
+// Verification
+//===----------------------------------------------------------------------===//
+
+Conflict ShapeSignature::findRankConflict() const {
+  for (const Tensor &tensor : tensors) {
+    if (!tensor.value)
+      continue;
+    auto type = dyn_cast<RankedTensorType>(tensor.value.getType());
+    if (type && type.getShape().size() == tensor.shape.size())
+      continue;
+    std::string shape = llvm::join(
+        llvm::map_to_vector(tensor.description, std::mem_fn(&Extent::str)),
+        ", ");
+    return formatv("expected '{0}' to be [{1}], of rank {2}, but got '{3}'",
+                   tensor.name, shape, tensor.shape.size(),
+                   tensor.value.getType());
+  }
+  return std::nullopt;
+}
+
+Conflict ShapeSignature::findRangeConflict() const {
+  for (const SizeAttribute &attribute : attributes)
+    if (attribute.value < 1 || attribute.value > maxWidth)
+      return formatv("expected '{0}' to be from 1 to {1}, but got {2}",
+                     attribute.name, maxWidth, attribute.value);
+
+  for (const Axis &axis : getAxes()) {
+    int64_t size = axis.getSize();
+    if (ShapedType::isDynamic(size))
+      continue;
+    bool varies = axis.extent.variesWithTokens();
+    int64_t least = varies ? 0 : 1, most = varies ? maxRows : maxWidth;
+    if (size < least || size > most)
+      return formatv("expected {0} ({1}) to be from {2} to {3}, but got {4}",
+                     axis.str(), axis.extent.str(), least, most, size);
+    if (size % axis.extent.multiple != 0)
+      return formatv("expected {0} ({1}) to be a multiple of {2}, but got {3}",
+                     axis.str(), axis.extent.str(), axis.extent.multiple, size);
+  }
+  return std::nullopt;
+}
+
+/// Bounds the products of sizes, of which each is in range.
+Conflict ShapeSignature::findProductConflict() const {
+  SmallVector<int64_t> factors = llvm::map_to_vector(
+      getSlotFactors(), [&](Extent factor) { return getStaticSize(factor); });
+  uint64_t knownSlots = multiplyKnown(factors);
+  if (knownSlots > maxRows) {
+    llvm::erase_if(factors, [](int64_t size) { return size <= 0; });
+    return formatv("expected at most {0} tokens or slots, but got {1:$[ x ]}",
+                   maxRows, llvm::make_range(factors.begin(), factors.end()));
+  }
+  std::optional<Axis> slots = findStaticAxis(Extent::slots());
+  if (slots && ShapedType::isDynamicShape(factors) &&
+      slots->getSize() % knownSlots != 0)
+    return formatv("expected {0} (S) to be a multiple of {1}, but got {2}",
+                   slots->str(), knownSlots, slots->getSize());
+
+  for (const Tensor &tensor : tensors) {
+    RankedTensorType type = getRefinedType(tensor);
+    if (multiplyKnown(type.getShape()) > maxElements)
+      return formatv(
+          "expected '{0}' to have at most {1} elements, but got '{2}'",
+          tensor.name, maxElements, type);
+  }
+  return std::nullopt;
+}
+
+Conflict ShapeSignature::findSizeConflict(const Axis &axis) const {
+  int64_t actual = axis.getSize(), expected = getStaticSize(axis.extent);
+  if (ShapedType::isDynamic(actual) || actual == expected)
+    return std::nullopt;
+
+  std::string source = "the number of slots";
+  if (const SizeAttribute *attribute = findAttribute(axis.extent))
+    source = formatv("'{0}'", attribute->name);
+  else if (std::optional<Axis> first = findStaticAxis(axis.extent);
+           first && axis.extent.kind != Extent::Kind::Slots)
+    source = first->str();
+  return formatv("expected {0} ({1}) to be {2}, to match {3}, but got {4}",
+                 axis.str(), axis.extent.str(), expected, source, actual);
+}
+
+Conflict ShapeSignature::findConflict() const {
+  // Each step relies on those before it.
+  if (Conflict conflict = findRankConflict())
+    return conflict;
+  if (Conflict conflict = findRangeConflict())
+    return conflict;
+  if (Conflict conflict = findProductConflict())
+    return conflict;
+  for (const Axis &axis : getAxes())
+    if (Conflict conflict = findSizeConflict(axis))
+      return conflict;
+
+  for (auto [lesser, greater] : orderings) {
+    int64_t size = getStaticSize(lesser), limit = getStaticSize(greater);
+    if (ShapedType::isStaticShape({size, limit}) && size > limit)
+      return formatv("expected {0} to be at most {1} = {2}, but got {3}",
+                     lesser.str(), greater.str(), limit, size);
+  }
+  return std::nullopt;
+}
+
+//===----------------------------------------------------------------------===//
+// Inference and reification
+//===----------------------------------------------------------------------===//
+
+RankedTensorType ShapeSignature::getRefinedType(const Tensor &tensor) const {
+  SmallVector<int64_t> shape = llvm::map_to_vector(
+      tensor.shape, [&](Extent extent) { return getStaticSize(extent); });
+  if (tensor.value)
+    return cast<RankedTensorType>(tensor.value.getType()).clone(shape);
+  return RankedTensorType::get(shape, tensor.elementType);
+}
+
+SmallVector<RankedTensorType> ShapeSignature::getRefinedTypes() const {
+  return llvm::map_to_vector(
+      tensors, [&](const Tensor &tensor) { return getRefinedType(tensor); });
+}
+
+LogicalResult
+ShapeSignature::inferResultTypes(std::optional<Location> location,
+                                 SmallVectorImpl<Type> &types) const {
+  if (Conflict conflict = findConflict())
+    return emitOptionalError(location, Twine(*conflict));
+  for (const Tensor &result : getResults())
+    types.push_back(getRefinedType(result));
+  return success();
+}
+
+OpFoldResult ShapeSignature::reifySize(OpBuilder &builder, Location loc,
+                                       Extent extent) const {
+  if (int64_t size = getStaticSize(extent); ShapedType::isStatic(size))
+    return builder.getIndexAttr(size);
+
+  auto constant = [&](int64_t value) -> Value {
+    return arith::ConstantIndexOp::create(builder, loc, value);
+  };
+  if (std::optional<Axis> axis = findOperandAxis(extent)) {
+    Value size =
+        builder.createOrFold<tensor::DimOp>(loc, axis->tensor, axis->index);
+    if (axis->extent.multiple == 1)
+      return size;
+    return builder.createOrFold<arith::DivUIOp>(
+        loc, size, constant(axis->extent.multiple));
+  }
+
+  // No operand has the number of slots as an axis.
+  Value product;
+  for (Extent factor : getSlotFactors()) {
+    int64_t known = getStaticSize(factor);
+    Value size = ShapedType::isStatic(known)
+                     ? constant(known)
+                     : cast<Value>(reifySize(builder, loc, factor));
+    product = product ? builder.createOrFold<arith::MulIOp>(loc, product, size)
+                      : size;
+  }
+  return product;
+}
+
+SmallVector<SmallVector<OpFoldResult>>
+ShapeSignature::reifyResultShapes(OpBuilder &builder, Location loc) const {
+  SmallVector<SmallVector<OpFoldResult>> shapes;
+  for (const Tensor &result : getResults()) {
+    auto type = cast<RankedTensorType>(result.value.getType());
+    SmallVector<OpFoldResult> &shape = shapes.emplace_back();
+    for (auto [index, extent] : llvm::enumerate(result.shape)) {
+      // Callers expect a value exactly where the type is dynamic.
+      int64_t known = getStaticSize(extent);
+      if (type.isDynamicDim(index) && ShapedType::isStatic(known))
+        shape.push_back(
+            arith::ConstantIndexOp::create(builder, loc, known).getResult());
+      else
+        shape.push_back(reifySize(builder, loc, extent));
+    }
+  }
+  return shapes;
+}
+
+SmallVector<SizeCheck> ShapeSignature::getRuntimeChecks() const {
+  SmallVector<SizeCheck> checks;
+  auto isStatic = [](const Axis &axis) {
+    return ShapedType::isStatic(axis.getSize());
+  };
+  auto addUnlessStatic = [&](SizeCheck check) {
+    if (!isStatic(check.axis) || !llvm::all_of(check.factors, isStatic))
+      checks.push_back(std::move(check));
+  };
+
+  SmallVector<Axis> axes = getAxes();
+  size_t numResultAxes = 0;
+  for (const Tensor &result : getResults())
+    numResultAxes += result.shape.size();
+
+  for (auto [position, axis] : llvm::enumerate(axes)) {
+    bool isResult = position + numResultAxes >= axes.size();
+    if (isResult && !isStatic(axis))
+      continue;
+    if (axis.extent.kind == Extent::Kind::Slots) {
+      SizeCheck check{axis, {}};
+      for (Extent factor : getSlotFactors())
+        if (std::optional<Axis> source = findOperandAxis(factor))
+          check.factors.push_back(*source);
+      addUnlessStatic(std::move(check));
+      continue;
+    }
+    if (const SizeAttribute *attribute = findAttribute(axis.extent)) {
+      addUnlessStatic({axis, {}, attribute->value * axis.extent.multiple});
+      continue;
+    }
+    std::optional<Axis> source = findOperandAxis(axis.extent);
+    if (!source ||
+        (source->tensor == axis.tensor && source->index == axis.index))
+      continue;
+    if (source->extent.multiple > axis.extent.multiple)
+      addUnlessStatic({*source, {axis}, source->extent.multiple});
+    else
+      addUnlessStatic(
+          {axis, {*source}, axis.extent.multiple / source->extent.multiple});
+  }
+  return checks;
+}
