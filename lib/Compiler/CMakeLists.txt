@@ -5,4 +5,5 @@ add_moe_library(MoECompiler
 
   LINK_LIBS
   MoEDialect
+  MoETransforms
   )

@@ -2,6 +2,7 @@
 
 #include "moe/Compiler/Registration.h"
 #include "moe/Dialect/MoEDialect.h"
+#include "moe/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -10,4 +11,7 @@ void moe::registerAllDialects(DialectRegistry &registry) {
   registry.insert<MoEDialect>();
 }
 
-void moe::registerAllPasses() { registerUpstreamPasses(); }
+void moe::registerAllPasses() {
+  registerUpstreamPasses();
+  registerMoETransformsPasses();
+}
