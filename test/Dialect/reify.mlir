@@ -1,0 +1,94 @@
+// RUN: moe-opt %s --resolve-ranked-shaped-type-result-dims --canonicalize --cse \
+// RUN:   | FileCheck %s --implicit-check-not=moe.
+
+// CHECK-LABEL: @topk_gating
+// CHECK-DAG: %[[C1:.*]] = arith.constant 1 :
+// CHECK-DAG: %[[K:.*]] = arith.constant 2 :
+// CHECK: %[[TOKENS:.*]] = tensor.dim %arg0, %[[C1]]
+// CHECK: return %[[TOKENS]], %[[K]]
+func.func @topk_gating(%logits: tensor<3x?x8xf32>) -> (index, index) {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %weights, %ids = moe.topk_gating %logits k(2) : (tensor<3x?x8xf32>) -> (tensor<3x?x2xf32>, tensor<3x?x?xi32>)
+  %0 = tensor.dim %weights, %c1 : tensor<3x?x2xf32>
+  %1 = tensor.dim %ids, %c2 : tensor<3x?x?xi32>
+  return %0, %1 : index, index
+}
+
+// CHECK-LABEL: @permute
+// CHECK-DAG: %[[C0:.*]] = arith.constant 0 :
+// CHECK-DAG: %[[C1:.*]] = arith.constant 1 :
+// CHECK-DAG: %[[K:.*]] = arith.constant 3 :
+// CHECK-DAG: %[[E:.*]] = arith.constant 4 :
+// CHECK-DAG: %[[BATCH:.*]] = tensor.dim %arg0, %[[C0]]
+// CHECK-DAG: %[[LENGTH:.*]] = tensor.dim %arg0, %[[C1]]
+// CHECK: %[[TOKENS:.*]] = arith.muli %[[BATCH]], %[[LENGTH]]
+// CHECK: %[[SLOTS:.*]] = arith.muli %[[TOKENS]], %[[K]]
+// CHECK: return %[[SLOTS]], %[[E]], %[[LENGTH]]
+func.func @permute(%x: tensor<?x?x8xf16>, %ids: tensor<?x?x3xi32>) -> (index, index, index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows, %offsets, %positions = moe.permute %x, %ids num_experts(4) : (tensor<?x?x8xf16>, tensor<?x?x3xi32>) -> (tensor<?x8xf16>, tensor<?xi32>, tensor<?x?x3xi32>)
+  %0 = tensor.dim %rows, %c0 : tensor<?x8xf16>
+  %1 = tensor.dim %offsets, %c0 : tensor<?xi32>
+  %2 = tensor.dim %positions, %c1 : tensor<?x?x3xi32>
+  return %0, %1, %2 : index, index, index
+}
+
+// CHECK-LABEL: @unpermute_and_combine
+// CHECK-DAG: %[[C0:.*]] = arith.constant 0 :
+// CHECK-DAG: %[[C1:.*]] = arith.constant 1 :
+// CHECK-DAG: %[[TOKENS:.*]] = tensor.dim %arg1, %[[C0]]
+// CHECK-DAG: %[[H:.*]] = tensor.dim %arg0, %[[C1]]
+// CHECK: return %[[TOKENS]], %[[H]]
+func.func @unpermute_and_combine(%rows: tensor<?x?xf16>, %positions: tensor<?x2xi32>, %weights: tensor<?x2xf32>) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %slots = moe.unpermute %rows, %positions : (tensor<?x?xf16>, tensor<?x2xi32>) -> tensor<?x2x?xf16>
+  %y = moe.combine %slots, %weights : (tensor<?x2x?xf16>, tensor<?x2xf32>) -> tensor<?x?xf16>
+  %0 = tensor.dim %y, %c0 : tensor<?x?xf16>
+  %1 = tensor.dim %y, %c1 : tensor<?x?xf16>
+  return %0, %1 : index, index
+}
+
+// CHECK-LABEL: @gemm_and_activation
+// CHECK-DAG: %[[C0:.*]] = arith.constant 0 :
+// CHECK-DAG: %[[C1:.*]] = arith.constant 1 :
+// CHECK-DAG: %[[C2:.*]] = arith.constant 2 :
+// CHECK-DAG: %[[M:.*]] = tensor.dim %arg0, %[[C0]]
+// CHECK-DAG: %[[N:.*]] = tensor.dim %arg1, %[[C1]]
+// CHECK-DAG: %[[I:.*]] = arith.divui %[[N]], %[[C2]]
+// CHECK: return %[[M]], %[[I]]
+func.func @gemm_and_activation(%x: tensor<?x8xf16>, %w: tensor<4x?x8xf16>, %offsets: tensor<4xi32>) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %gate_up = moe.grouped_gemm %x, %w, %offsets : (tensor<?x8xf16>, tensor<4x?x8xf16>, tensor<4xi32>) -> tensor<?x?xf16>
+  %h = moe.activation %gate_up : (tensor<?x?xf16>) -> tensor<?x?xf16> {
+  ^bb0(%gate: f32, %up: f32):
+    moe.yield %up : f32
+  }
+  %0 = tensor.dim %h, %c0 : tensor<?x?xf16>
+  %1 = tensor.dim %h, %c1 : tensor<?x?xf16>
+  return %0, %1 : index, index
+}
+
+// The static token count of the ids wins over the dynamic one of the input.
+// CHECK-LABEL: @dispatch_ffn_combine
+// CHECK-DAG: %[[TOKENS:.*]] = arith.constant 7 :
+// CHECK-DAG: %[[C1:.*]] = arith.constant 1 :
+// CHECK-DAG: %[[K:.*]] = tensor.dim %arg1, %[[C1]]
+// CHECK-DAG: %[[HOUT:.*]] = tensor.dim %arg3, %[[C1]]
+// CHECK: return %[[TOKENS]], %[[K]], %[[HOUT]]
+func.func @dispatch_ffn_combine(%x: tensor<?x8xf16>, %ids: tensor<7x?xi32>, %w1: tensor<4x3x8xf16>, %w2: tensor<4x?x3xf16>) -> (index, index, index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %y = moe.dispatch_ffn_combine %x, %ids experts(%w1, %w2) : (tensor<?x8xf16>, tensor<7x?xi32>, tensor<4x3x8xf16>, tensor<4x?x3xf16>) -> tensor<?x?x?xf16> {
+  ^bb0(%a: f32):
+    moe.yield %a : f32
+  }
+  %0 = tensor.dim %y, %c0 : tensor<?x?x?xf16>
+  %1 = tensor.dim %y, %c1 : tensor<?x?x?xf16>
+  %2 = tensor.dim %y, %c2 : tensor<?x?x?xf16>
+  return %0, %1, %2 : index, index, index
+}
