@@ -4,6 +4,8 @@ add_moe_library(MoECompiler
   UpstreamPasses.cpp
 
   LINK_LIBS
+  MoECPUCodegen
   MoEDialect
   MoETransforms
+  MoEToStandard
   )

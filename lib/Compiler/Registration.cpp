@@ -1,6 +1,8 @@
 //===- Registration.cpp - Dialects and passes of the compiler -------------===//
 
 #include "moe/Compiler/Registration.h"
+#include "moe/Conversion/CPUCodegen/Passes.h"
+#include "moe/Conversion/MoEToStandard/Passes.h"
 #include "moe/Dialect/MoEDialect.h"
 #include "moe/Transforms/Passes.h"
 
@@ -14,4 +16,6 @@ void moe::registerAllDialects(DialectRegistry &registry) {
 void moe::registerAllPasses() {
   registerUpstreamPasses();
   registerMoETransformsPasses();
+  registerMoECPUCodegenPasses();
+  registerMoEToStandardPasses();
 }

@@ -1,0 +1,7 @@
+add_moe_library(MoECPUCodegen
+  DotProducts.cpp
+  ExpandArithmetic.cpp
+  LowerToLoops.cpp
+  TileMatmuls.cpp
+  VectorizeMatmuls.cpp
+  )

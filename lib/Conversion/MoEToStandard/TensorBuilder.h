@@ -1,0 +1,116 @@
+//===- TensorBuilder.h - Shorthand for code on tensors ----------*- C++ -*-===//
+
+#ifndef MOE_LIB_CONVERSION_MOETOSTANDARD_TENSORBUILDER_H
+#define MOE_LIB_CONVERSION_MOETOSTANDARD_TENSORBUILDER_H
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::moe {
+
+using Sizes = SmallVector<OpFoldResult>;
+
+/// Builds linalg ops and loops from lambdas, for tensors of any rank. A lambda
+/// runs once, with this builder placed in the body of the new op.
+class TensorBuilder : public ImplicitLocOpBuilder {
+public:
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+
+  //===--------------------------------------------------------------------===//
+  // Scalars
+  //===--------------------------------------------------------------------===//
+
+  Value index(int64_t value);
+  Value index(OpFoldResult value);
+  Value i32(int32_t value);
+  Value i64(int64_t value);
+  Value f32(float value);
+  Value zero(Type type);
+
+  /// Converts between floats, or between signed integers and `index`.
+  Value convert(Value scalar, Type type);
+  Value toF32(Value scalar) { return convert(scalar, getF32Type()); }
+  Value toIndex(Value scalar) { return convert(scalar, getIndexType()); }
+
+  /// Returns whether 0 <= `integer` < `end`, whatever the width of `index`.
+  Value isInRange(Value integer, Value end);
+
+  /// Returns `compute()` if `condition` holds, and otherwise `fallback` without
+  /// running it.
+  Value computeIf(Value condition, function_ref<Value()> compute,
+                  Value fallback);
+
+  //===--------------------------------------------------------------------===//
+  // Tensors
+  //===--------------------------------------------------------------------===//
+
+  Sizes sizes(Value tensor);
+  /// Returns the sizes of all axes but the last.
+  Sizes leadingSizes(Value tensor);
+
+  Value empty(ArrayRef<OpFoldResult> sizes, Type elementType);
+  Value filled(ArrayRef<OpFoldResult> sizes, Value scalar);
+  Value extract(Value tensor, ValueRange indices);
+  Value insert(Value scalar, Value tensor, ValueRange indices);
+
+  /// Returns the part of `sizes` at `offsets`, less its first `droppedAxes`
+  /// axes, whose size must be 1.
+  Value slice(Value tensor, ArrayRef<OpFoldResult> offsets,
+              ArrayRef<OpFoldResult> sizes, unsigned droppedAxes = 0);
+
+  /// Rounds or widens each element.
+  Value convertElements(Value tensor, Type elementType);
+
+  //===--------------------------------------------------------------------===//
+  // Structured ops
+  //
+  // An input of rank r is indexed by the first r loops, so one of lower rank is
+  // broadcast along the trailing loops. `body` gets an element of each input.
+  //===--------------------------------------------------------------------===//
+
+  using ScalarBody = function_ref<Value(ValueRange elements)>;
+
+  /// Returns a tensor of `sizes` whose elements are the results of `body`,
+  /// converted to `elementType`.
+  Value generate(ArrayRef<OpFoldResult> sizes, Type elementType,
+                 ValueRange inputs, ScalarBody body);
+
+  /// Folds `inputs` into `init` along loop `axis`, which `init` lacks. The
+  /// running value is the last of the elements that `body` gets.
+  Value reduce(ValueRange inputs, Value init, unsigned axis, ScalarBody body);
+
+  /// Returns the position along `axis`, inside the body of a structured op.
+  Value loopIndex(unsigned axis);
+
+  //===--------------------------------------------------------------------===//
+  // Loops
+  //===--------------------------------------------------------------------===//
+
+  using LoopBody =
+      function_ref<SmallVector<Value>(ValueRange indices, ValueRange carried)>;
+
+  /// Visits an index space in row-major order, carrying values along.
+  SmallVector<Value> loop(ArrayRef<OpFoldResult> sizes, ValueRange inits,
+                          LoopBody body);
+
+  /// A part of a tensor, as `slice` takes it.
+  struct Tile {
+    Sizes offsets;
+    Sizes sizes;
+    unsigned droppedAxes = 0;
+  };
+
+  /// Updates disjoint tiles of `tensor` in parallel, one for each point of an
+  /// index space. `locate` says where the tile lies, and `update` gives its
+  /// new contents from the old.
+  Value updateTiles(
+      ArrayRef<OpFoldResult> sizes, Value tensor,
+      function_ref<Tile(ValueRange indices)> locate,
+      function_ref<Value(ValueRange indices, const Tile &tile, Value contents)>
+          update);
+};
+
+} // namespace mlir::moe
+
+#endif // MOE_LIB_CONVERSION_MOETOSTANDARD_TENSORBUILDER_H
