@@ -30,6 +30,7 @@ config.substitutions += [
     ("%{examples}", str(source_dir / "examples")),
     ("%{include}", str(source_dir / "include")),
     ("%{lib}", str(binary_dir / "lib")),
+    ("%{llvm-lib}", str(Path(config.llvm_tools_dir).parent / "lib")),
 ]
 
 path = [str(binary_dir / "bin"), config.llvm_tools_dir]
