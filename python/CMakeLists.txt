@@ -1,0 +1,53 @@
+# Assembles the package in <build>/python/moe_mlir.
+#
+# The extension needs only the C API. So this folder is also a project of its
+# own, which scripts/bundle builds for another Python against MOE_BINARY_DIR.
+
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.25)
+  load_cache("${MOE_BINARY_DIR}" READ_WITH_PREFIX moe_
+             CMAKE_PROJECT_VERSION nanobind_DIR)
+  project(moe-mlir-python VERSION ${moe_CMAKE_PROJECT_VERSION} LANGUAGES CXX)
+  set(nanobind_DIR "${moe_nanobind_DIR}")
+  include_directories(../include)
+  link_directories("${MOE_BINARY_DIR}/lib")
+elseif(EXISTS "${PROJECT_SOURCE_DIR}/.venv/bin/python")
+  set(Python_EXECUTABLE "${PROJECT_SOURCE_DIR}/.venv/bin/python"
+      CACHE FILEPATH "The Python to build the package for")
+endif()
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+if(NOT nanobind_DIR)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+find_package(nanobind CONFIG)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "Install nanobind for ${Python_EXECUTABLE}, or configure "
+                      "with -DMOE_ENABLE_PYTHON=OFF")
+endif()
+
+# nanobind uses the stable ABI from Python 3.12, if there is this target. CMake
+# has it only from 3.26, and on Linux it is the same as the other.
+add_library(Python::SABIModule ALIAS Python::Module)
+
+set(package_dir "${PROJECT_BINARY_DIR}/python/moe_mlir")
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN moe_mlir
+                    Native.cpp)
+target_compile_definitions(_native PRIVATE MOE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_native PRIVATE moe_compiler moe_runtime)
+# The interpreter provides Python's symbols.
+target_link_options(_native PRIVATE LINKER:-z,undefs)
+set_target_properties(_native PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${package_dir}"
+  BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH "$ORIGIN/../../lib")
+
+# Links, so that an edit to the package needs no build.
+file(GLOB sources CONFIGURE_DEPENDS
+     moe_mlir/*.py moe_mlir/*.pyi moe_mlir/py.typed)
+file(MAKE_DIRECTORY "${package_dir}")
+foreach(source IN LISTS sources)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK "${source}" "${package_dir}/${name}" SYMBOLIC)
+endforeach()

@@ -1,0 +1,156 @@
+"""What differs between PyTorch's tensors and NumPy's arrays.
+
+Neither library is imported until the caller has passed one of its tensors.
+"""
+
+import functools
+import sys
+from typing import Any, Protocol
+
+from . import _native
+
+GPU_ALIGNMENT = 16
+
+# MLIR's name of each element type, and PyTorch's and NumPy's.
+DTYPE_NAMES = {
+    "bf16": "bfloat16",
+    "f16": "float16",
+    "f32": "float32",
+    "f64": "float64",
+    "i8": "int8",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+}
+
+
+class Framework(Protocol):
+    tensor_type: type
+    description: str
+
+    def check(self, name: str, tensor: Any) -> None:
+        """Raises an error if not even a copy of `tensor` would serve."""
+
+    def is_dense(self, tensor: Any) -> bool:
+        """Whether `tensor` is row-major, without gaps, and aligned."""
+
+    def dense_copy(self, tensor: Any) -> Any: ...
+
+    def view(self, tensor: Any) -> _native.Tensor: ...
+
+    def will_write(self, name: str, tensor: Any) -> None:
+        """Announces a write to `tensor`, or raises an error if it is read-only."""
+
+    def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> Any: ...
+
+    def stream(self, device: int) -> int:
+        """The handle of the CUDA stream that work on `device` goes to."""
+
+    def is_capturing(self) -> bool:
+        """Whether a CUDA graph is recording that stream."""
+
+
+def _unsupported_dtype(name: str, dtype: object) -> TypeError:
+    return TypeError(f"{name} has the unsupported dtype {dtype}")
+
+
+class PyTorch:
+    description = "a PyTorch tensor"
+
+    def __init__(self) -> None:
+        self.torch = torch = sys.modules["torch"]
+        self.tensor_type: type = torch.Tensor
+        self.dtypes = {ours: getattr(torch, its) for ours, its in DTYPE_NAMES.items()}
+        self.native_dtypes = {
+            dtype: _native.DType[name] for name, dtype in self.dtypes.items()
+        }
+        self.native_dtypes[torch.uint8] = _native.DType.i8
+
+    def check(self, name: str, tensor: Any) -> None:
+        if tensor.dtype not in self.native_dtypes:
+            raise _unsupported_dtype(name, tensor.dtype)
+        if not (tensor.is_cuda or tensor.is_cpu):
+            raise ValueError(f"{name} is on the unsupported device {tensor.device}")
+        if tensor.layout is not self.torch.strided or tensor.is_nested:
+            raise TypeError(f"{name} must be dense, not sparse or nested")
+        if tensor.requires_grad and self.torch.is_grad_enabled():
+            raise ValueError(
+                f"{name} requires grad, but moe_mlir computes no gradients; "
+                "call it under torch.no_grad(), or detach the tensor"
+            )
+
+    def is_dense(self, tensor: Any) -> bool:
+        alignment = GPU_ALIGNMENT if tensor.is_cuda else tensor.itemsize
+        return bool(tensor.is_contiguous() and tensor.data_ptr() % alignment == 0)
+
+    def dense_copy(self, tensor: Any) -> Any:
+        return tensor.clone(memory_format=self.torch.contiguous_format)
+
+    def view(self, tensor: Any) -> _native.Tensor:
+        # Tensor.__dlpack__ is slower, and would synchronise streams.
+        capsule = self.torch.to_dlpack(tensor)
+        return _native.Tensor(capsule, self.native_dtypes[tensor.dtype])
+
+    def will_write(self, name: str, tensor: Any) -> None:
+        self.torch.autograd.graph.increment_version(tensor)
+
+    def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> Any:
+        place = "cpu" if device == _native.CPU else f"cuda:{device}"
+        return self.torch.empty(shape, dtype=self.dtypes[dtype], device=place)
+
+    def stream(self, device: int) -> int:
+        return int(self.torch.cuda.current_stream(device).cuda_stream)
+
+    def is_capturing(self) -> bool:
+        return bool(self.torch.cuda.is_current_stream_capturing())
+
+
+class NumPy:
+    description = "a NumPy array"
+
+    def __init__(self) -> None:
+        self.numpy = sys.modules["numpy"]
+        self.tensor_type: type = self.numpy.ndarray
+        self.native_dtypes = {
+            its: _native.DType[ours] for ours, its in DTYPE_NAMES.items()
+        }
+        self.native_dtypes["uint8"] = _native.DType.i8
+
+    def check(self, name: str, tensor: Any) -> None:
+        if tensor.dtype.name not in self.native_dtypes or not tensor.dtype.isnative:
+            raise _unsupported_dtype(name, tensor.dtype)
+
+    def is_dense(self, tensor: Any) -> bool:
+        return bool(tensor.flags.c_contiguous and tensor.flags.aligned)
+
+    def dense_copy(self, tensor: Any) -> Any:
+        return tensor.copy(order="C")
+
+    def view(self, tensor: Any) -> _native.Tensor:
+        bits = tensor.view(f"u{tensor.itemsize}")
+        return _native.Tensor(bits, self.native_dtypes[tensor.dtype.name])
+
+    def will_write(self, name: str, tensor: Any) -> None:
+        if not tensor.flags.writeable:
+            raise ValueError(f"{name} is read-only")
+
+    def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> Any:
+        if dtype == "bf16":
+            import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
+        return self.numpy.empty(shape, DTYPE_NAMES[dtype])
+
+    def stream(self, device: int) -> int:
+        return 0
+
+    def is_capturing(self) -> bool:
+        return False
+
+
+@functools.cache
+def framework_of(tensor_type: type) -> Framework | None:
+    torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
+    if torch and issubclass(tensor_type, torch.Tensor):
+        return PyTorch()
+    if numpy and issubclass(tensor_type, numpy.ndarray):
+        return NumPy()
+    return None
