@@ -4,4 +4,5 @@ add_moe_library(MoECPUCodegen
   LowerToLoops.cpp
   TileMatmuls.cpp
   VectorizeMatmuls.cpp
+  WidenRows.cpp
   )

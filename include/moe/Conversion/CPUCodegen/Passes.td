@@ -5,6 +5,22 @@
 
 include "mlir/Pass/PassBase.td"
 
+def CPUWidenRowsPass : Pass<"moe-cpu-widen-rows"> {
+  let summary = "Widen the rows of a 16-bit grouped GEMM to f32 once";
+  let description = [{
+    Applies, on tensors, to each `linalg.matmul` into f32 that an `scf.forall`
+    runs on slices of a 16-bit left operand. That operand is widened before the
+    loop, by the op that produces it if possible, since the kernel would
+    otherwise widen it again for every few columns. The weights stay as they
+    are, and no result changes.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::tensor::TensorDialect",
+  ];
+}
+
 def CPUTileMatmulsPass : Pass<"moe-cpu-tile-matmuls"> {
   let summary = "Split matmuls into tasks for threads and blocks for the cache";
   let description = [{
