@@ -6,6 +6,7 @@ add_moe_library(MoECompiler
   LINK_LIBS
   MoECPUCodegen
   MoEDialect
+  MoEToGPU
   MoETransforms
   MoEToStandard
   )

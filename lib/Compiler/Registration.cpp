@@ -2,6 +2,7 @@
 
 #include "moe/Compiler/Registration.h"
 #include "moe/Conversion/CPUCodegen/Passes.h"
+#include "moe/Conversion/MoEToGPU/Passes.h"
 #include "moe/Conversion/MoEToStandard/Passes.h"
 #include "moe/Dialect/MoEDialect.h"
 #include "moe/Transforms/Passes.h"
@@ -17,5 +18,6 @@ void moe::registerAllPasses() {
   registerUpstreamPasses();
   registerMoETransformsPasses();
   registerMoECPUCodegenPasses();
+  registerMoEToGPUPasses();
   registerMoEToStandardPasses();
 }

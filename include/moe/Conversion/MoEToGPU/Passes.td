@@ -1,0 +1,44 @@
+//===- Passes.td - Passes from moe to gpu and nvvm ---------*- tablegen -*-===//
+
+#ifndef MOE_CONVERSION_MOETOGPU_PASSES_TD
+#define MOE_CONVERSION_MOETOGPU_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertMoEToGPUPass : Pass<"convert-moe-to-gpu", "::mlir::ModuleOp"> {
+  let summary = "Replace moe ops by generated kernels and their launches";
+  let description = [{
+    Generates kernels for each moe op, specialised to its sizes, types and
+    activation, and puts each in a `gpu.module` of its own. The op becomes host
+    code that allocates its results and temporaries with `memref.alloc`, calls
+    the runtime library for tensor maps, and launches the kernels that suit the
+    token count. Other ops, and function signatures, stay as they are.
+
+    A `moe.topk_gating` runs inside the sorting kernel of the op that first uses
+    its ids. Launches carry `moe.overlap`: the kernel may start before the
+    previous one has ended, and waits for it by itself.
+
+    GEMMs take `bf16` and `f16`. Sizes that TMA cannot address get a slower
+    loader, and a remark. The pass refuses more than 16384 experts, and gating
+    over more than 4096 experts or with more than 256 choices.
+  }];
+  let options = [
+    Option<"chip", "chip", "std::string", /*default=*/"\"sm_90a\"",
+           "The GPU to generate kernels for">,
+    Option<"gemmPlan", "gemm-plan", "std::string", /*default=*/"",
+           "A tiling that replaces the cost model's, such as "
+           "'rows:128,consumers:2,blocks:2'">,
+    Option<"remarks", "remarks", "bool", /*default=*/"false",
+           "Describe each GEMM's plans">
+  ];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect", "::mlir::func::FuncDialect",
+    "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
+#endif // MOE_CONVERSION_MOETOGPU_PASSES_TD

@@ -1,0 +1,97 @@
+//===- Async.h - Asynchronous copies and barriers ---------------*- C++ -*-===//
+
+#ifndef MOE_KERNELS_EMITTER_ASYNC_H
+#define MOE_KERNELS_EMITTER_ASYNC_H
+
+#include "moe/Kernels/Emitter/Kernel.h"
+
+namespace mlir::moe::kernels {
+
+/// A transaction barrier in shared memory. A phase ends when all its arrivals,
+/// and all the bytes that they announced, have come.
+class Barrier {
+public:
+  /// Returns the first of `count` new barriers. They are ready after the next
+  /// Kernel::sync.
+  static Barrier allocate(Kernel &k, int count, int arrivals);
+  Barrier operator[](I32 index) const { return {*k, state + index}; }
+
+  void arrive() const;
+  /// Arrives once for the warp.
+  void arriveAsWarp(Pred condition = true) const;
+  void arriveExpecting(I32 bytes) const;
+  /// Arrives when this thread's earlier copyAsync calls have landed.
+  void arriveAfterCopies() const;
+  /// Waits for the end of the phase with that parity. A new barrier looks as if
+  /// a phase of parity 1 had just ended.
+  void wait(I32 parity) const;
+
+  Ptr getState() const { return state; }
+
+private:
+  Barrier(Kernel &k, Ptr state) : k(&k), state(state) {}
+
+  Kernel *k;
+  Ptr state;
+};
+
+/// One stage of a Ring.
+struct Slot {
+  Ptr data;
+  /// Loaders arrive here.
+  Barrier full;
+};
+
+/// Stages of shared memory that producers fill and consumers drain in order.
+/// Each thread has its own position in the ring.
+class Ring {
+public:
+  Ring(Kernel &k, int stages, int stageBytes, int producerArrivals,
+       int consumerWarps);
+
+  /// Waits until the next slot is empty.
+  Slot acquire();
+  /// Waits until the next slot is full.
+  Slot wait();
+  /// Gives back the slot that `wait` returned `age` calls before the latest.
+  void release(int age, Pred condition = true);
+  /// Passes over slots that are meant for other consumers.
+  void skip(I32 count);
+
+private:
+  Slot takeSlot();
+
+  int stages, stageBytes;
+  Ptr data;
+  Barrier full, empty;
+  Var<I32> stage, phase;
+};
+
+/// Tiles are swizzled in rows of this size, and the pattern repeats every
+/// eight.
+constexpr int kSwizzleBytes = 128;
+constexpr int kSwizzleRows = 8;
+
+/// Returns where byte `column` of `row` lies in a swizzled tile.
+inline I32 swizzle(I32 row, I32 column) {
+  return row * kSwizzleBytes + (column ^ (row % kSwizzleRows * kVectorBytes));
+}
+
+void prefetchTensorMap(Kernel &k, Ptr map);
+
+/// Starts a TMA copy of the box at `coordinates`, innermost first. If no one
+/// will read it again, `streaming` keeps it from displacing other data in L2.
+void copyBox(Kernel &k, Ptr destination, Ptr map, ArrayRef<I32> coordinates,
+             Barrier barrier, Pred streaming = false);
+
+/// Starts a copy of kVectorBytes from global to shared memory. If `source` is
+/// not `valid`, it is not read and zeros arrive.
+void copyAsync(Kernel &k, Ptr destination, Ptr source, Pred valid);
+void waitForAsyncCopies(Kernel &k);
+
+/// Makes this thread's stores to shared memory visible to TMA and wgmma.
+void fenceAsyncProxy(Kernel &k);
+
+} // namespace mlir::moe::kernels
+
+#endif // MOE_KERNELS_EMITTER_ASYNC_H

@@ -1,0 +1,86 @@
+//===- Host.h - Host code around launches -----------------------*- C++ -*-===//
+
+#ifndef MOE_KERNELS_EMITTER_HOST_H
+#define MOE_KERNELS_EMITTER_HOST_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/SymbolTable.h"
+#include "moe/Kernels/Emitter/Emitter.h"
+
+namespace mlir::moe::kernels {
+
+/// A dense memref in device memory. A null buffer is an absent operand.
+using Buffer = TypedValue<MemRefType>;
+
+/// Returns the size of the last axis, which must be static.
+inline int64_t getRowLength(Buffer buffer) {
+  return buffer.getType().getShape().back();
+}
+
+/// Collects a module's kernels and the runtime functions that it calls.
+class KernelLibrary {
+public:
+  KernelLibrary(ModuleOp module, StringRef chip);
+
+  /// Takes a kernel function and returns the reference that launches it. Equal
+  /// kernels are kept once. Each gets its own `gpu.module`, so that they
+  /// compile in parallel and only those in use need to be loaded.
+  SymbolRefAttr addKernel(Operation *kernel);
+  void declareFunction(StringRef name, FunctionType type);
+
+  /// The array through which kernels reach their dynamic shared memory.
+  static constexpr StringLiteral kSharedMemoryName = "moe_shared_memory";
+  static constexpr int kSharedMemoryAlignment = 1024;
+
+private:
+  ModuleOp module;
+  SymbolTable symbols;
+  Attribute target;
+  /// The kernels that asked for each name.
+  llvm::StringMap<SmallVector<Operation *>> kernels;
+};
+
+/// One axis of the view through which TMA reads a buffer.
+struct TensorMapAxis {
+  I64 size;
+  /// In elements.
+  int64_t stride;
+  /// The extent of one copy.
+  int64_t box;
+};
+
+/// A TMA descriptor, as the host holds it.
+struct TensorMap {
+  Value descriptor;
+};
+
+/// Emits the code that sizes buffers and launches kernels.
+class Host : public Emitter {
+public:
+  /// Emits in front of `op`.
+  Host(Operation *op, KernelLibrary &library)
+      : Emitter(op->getLoc(), op), library(library) {}
+
+  KernelLibrary &getLibrary() { return library; }
+
+  Buffer allocate(ArrayRef<I64> shape, Type elementType);
+  SmallVector<I64> getShape(Buffer buffer);
+  /// Returns the product of all sizes but the last.
+  I64 getRowCount(Buffer buffer);
+  I64 getMultiprocessorCount();
+  /// Describes `buffer` by `axes`, innermost first. Copies are swizzled in
+  /// 128-byte rows, and read zeros outside the view.
+  TensorMap encodeTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes);
+
+  Value toIndex(I64 value);
+  I64 fromIndex(Value index);
+
+private:
+  Value callRuntime(StringRef name, Type resultType, ValueRange arguments);
+
+  KernelLibrary &library;
+};
+
+} // namespace mlir::moe::kernels
+
+#endif // MOE_KERNELS_EMITTER_HOST_H

@@ -1,0 +1,37 @@
+//===- Math.h - Elementary functions in kernels -----------------*- C++ -*-===//
+//
+// Users may have no CUDA Toolkit, so nothing here calls libdevice.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MOE_KERNELS_EMITTER_MATH_H
+#define MOE_KERNELS_EMITTER_MATH_H
+
+#include "mlir/IR/OwningOpRef.h"
+#include "moe/Kernels/Emitter/Values.h"
+
+namespace mlir::moe::kernels {
+
+/// Returns e^x within 3 ulp, subnormal results included.
+F32 exp(F32 x);
+
+/// A scalar function of f32 values, ready to be inlined into kernels.
+class ScalarFunction {
+public:
+  /// Expands the `math` ops of `region` to what the GPU has. On failure, it
+  /// reports the op that has no expansion.
+  static std::optional<ScalarFunction> expand(Region &region);
+
+  int getArity() const { return getBody().getNumArguments(); }
+  F32 emit(ImplicitLocOpBuilder &b, ArrayRef<F32> arguments) const;
+
+private:
+  explicit ScalarFunction(Operation *function) : function(function) {}
+  Block &getBody() const { return function.get()->getRegion(0).front(); }
+
+  OwningOpRef<Operation *> function;
+};
+
+} // namespace mlir::moe::kernels
+
+#endif // MOE_KERNELS_EMITTER_MATH_H

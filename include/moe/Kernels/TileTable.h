@@ -1,0 +1,55 @@
+//===- TileTable.h - The row tiles of a grouped GEMM ------------*- C++ -*-===//
+//
+// Group sizes are only known on the device, so the kernel that finds them also
+// lists the row tiles. A GEMM block then finds any tile with a single load.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MOE_KERNELS_TILETABLE_H
+#define MOE_KERNELS_TILETABLE_H
+
+#include "moe/Kernels/Emitter/Kernel.h"
+
+namespace mlir::moe::kernels {
+
+/// A table of TileEntry rows, after one that starts with their number.
+struct TileTable {
+  static TileTable allocate(Host &host, I64 rows, int64_t groups, I64 tileRows);
+  /// Bounds the number of row tiles.
+  static I64 getCapacity(I64 rows, int64_t groups, I64 tileRows) {
+    return min(rows, rows / tileRows + groups);
+  }
+
+  Buffer entries;
+  /// The most rows in a tile.
+  I64 tileRows = 0;
+};
+
+/// One row tile: the `index`-th of a group.
+struct TileEntry {
+  static constexpr int kFields = 4;
+  static Ptr locate(Ptr table, I32 tile) {
+    return table + (tile + 1) * kFields;
+  }
+
+  I32 group, firstRow, rows, index;
+};
+
+/// The rows of one group.
+struct RowRange {
+  I32 first, count;
+};
+
+/// Fills `table`, in the whole block. Thread `t` gives the rows of the groups
+/// from `t * groups.size()`; groups past the last are empty.
+void writeTileTable(Kernel &k, const TileTable &table,
+                    ArrayRef<RowRange> groups);
+
+/// Fills `table` from the groups' inclusive ends, and clears the rows of
+/// `result` that are in no group.
+void launchTileListing(Host &host, const TileTable &table, Buffer offsets,
+                       Buffer result);
+
+} // namespace mlir::moe::kernels
+
+#endif // MOE_KERNELS_TILETABLE_H

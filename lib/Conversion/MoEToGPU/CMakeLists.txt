@@ -1,0 +1,8 @@
+add_moe_library(MoEToGPU
+  MoEToGPU.cpp
+  OpLowering.cpp
+
+  LINK_LIBS
+  MoEDialect
+  MoEKernels
+  )

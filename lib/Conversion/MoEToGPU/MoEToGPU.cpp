@@ -1,0 +1,56 @@
+//===- MoEToGPU.cpp - The convert-moe-to-gpu pass -------------------------===//
+
+#include "OpLowering.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "moe/Dialect/MoEOps.h"
+
+namespace mlir::moe {
+#define GEN_PASS_DEF_CONVERTMOETOGPUPASS
+#include "moe/Conversion/MoEToGPU/Passes.h.inc"
+} // namespace mlir::moe
+
+using namespace mlir;
+using namespace mlir::moe;
+
+namespace {
+struct ConvertMoEToGPUPass
+    : moe::impl::ConvertMoEToGPUPassBase<ConvertMoEToGPUPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (chip != "sm_90a") {
+      emitError(module.getLoc()) << "cannot generate kernels for chip '" << chip
+                                 << "'; expected 'sm_90a'";
+      return signalPassFailure();
+    }
+    if (failed(verifyStaticSizes(module)))
+      return signalPassFailure();
+
+    // A launch finds its kernel in the nearest module.
+    WalkResult result = module.walk([&](ModuleOp inner) {
+      return failed(convert(inner)) ? WalkResult::interrupt()
+                                    : WalkResult::advance();
+    });
+    if (result.wasInterrupted())
+      signalPassFailure();
+  }
+
+  LogicalResult convert(ModuleOp module) {
+    SmallVector<Operation *> ops;
+    module.walk([&](ShapeSignatureOpInterface op) { ops.push_back(op); });
+    kernels::KernelLibrary library(module, chip);
+    ConvertMoEToGPUPassOptions options = {chip, gemmPlan, remarks};
+    return success(llvm::all_of(ops, [&](Operation *op) {
+      return succeeded(lowerToLaunches(op, library, options));
+    }));
+  }
+};
+} // namespace

@@ -1,0 +1,21 @@
+add_moe_library(MoEKernels
+  Emitter/Async.cpp
+  Emitter/Emitter.cpp
+  Emitter/Host.cpp
+  Emitter/Kernel.cpp
+  Emitter/Math.cpp
+  Emitter/Pointer.cpp
+  Emitter/Values.cpp
+  Emitter/Warp.cpp
+  Emitter/Wgmma.cpp
+  Gemm/CostModel.cpp
+  Gemm/Epilogue.cpp
+  Gemm/Gemm.cpp
+  Gemm/GemmPlan.cpp
+  Gemm/Loaders.cpp
+  Gemm/TileSchedule.cpp
+  Gemm/TileTable.cpp
+  Routing/Sorting.cpp
+  Routing/TopK.cpp
+  Rows.cpp
+  )

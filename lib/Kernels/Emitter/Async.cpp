@@ -1,0 +1,147 @@
+//===- Async.cpp - Asynchronous copies and barriers -----------------------===//
+
+#include "moe/Kernels/Emitter/Async.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+namespace mlir::moe::kernels {
+
+//===----------------------------------------------------------------------===//
+// Barrier
+//===----------------------------------------------------------------------===//
+
+Barrier Barrier::allocate(Kernel &k, int count, int arrivals) {
+  Ptr states = k.allocateShared(k.getI64Type(), count);
+  k.when(k.thread < count, [&] {
+    Value state = (states + k.thread).getAddress();
+    NVVM::MBarrierInitOp::create(k, state, I32(arrivals).materialize(k),
+                                 /*predicate=*/Value());
+    fenceAsyncProxy(k);
+  });
+  return {k, states};
+}
+
+void Barrier::arrive() const {
+  NVVM::MBarrierArriveOp::create(*k, Type(), state.getAddress(),
+                                 /*count=*/Value());
+}
+
+void Barrier::arriveAsWarp(Pred condition) const {
+  k->when(condition & (k->lane == 0), [&] { arrive(); });
+}
+
+void Barrier::arriveExpecting(I32 bytes) const {
+  NVVM::MBarrierArriveExpectTxOp::create(
+      *k, Type(), state.getAddress(), bytes.materialize(*k),
+      NVVM::MemScopeKind::CTA,
+      /*relaxed=*/false, /*predicate=*/Value());
+}
+
+void Barrier::arriveAfterCopies() const {
+  NVVM::CpAsyncMBarrierArriveOp::create(*k, state.getAddress(), /*noinc=*/true);
+}
+
+void Barrier::wait(I32 parity) const {
+  Value operands[] = {state.getSharedOffset().materialize(*k),
+                      parity.materialize(*k)};
+  k->spinUntil([&] {
+    return Pred(
+        *k, k->emitPtx("mbarrier.try_wait.parity.shared::cta.b64 $0, [$1], $2;",
+                       "=b,r,r,~{memory}", k->getI1Type(), operands)
+                .front());
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Ring
+//===----------------------------------------------------------------------===//
+
+Ring::Ring(Kernel &k, int stages, int stageBytes, int producerArrivals,
+           int consumerWarps)
+    : stages(stages), stageBytes(stageBytes),
+      data(k.allocateShared(k.getI8Type(), int64_t(stages) * stageBytes,
+                            kSwizzleRows * kSwizzleBytes)),
+      full(Barrier::allocate(k, stages, producerArrivals)),
+      empty(Barrier::allocate(k, stages, consumerWarps)), stage(k, 0),
+      phase(k, 0) {}
+
+Slot Ring::takeSlot() {
+  I32 current = *stage;
+  Pred wraps = current == stages - 1;
+  stage = select(wraps, 0, current + 1);
+  phase = *phase ^ select(wraps, I32(1), I32(0));
+  return {data + current * stageBytes, full[current]};
+}
+
+Slot Ring::acquire() {
+  Barrier barrier = empty[*stage];
+  barrier.wait(*phase ^ 1);
+  return takeSlot();
+}
+
+Slot Ring::wait() {
+  Barrier barrier = full[*stage];
+  barrier.wait(*phase);
+  return takeSlot();
+}
+
+void Ring::release(int age, Pred condition) {
+  I32 released = *stage - (age + 1);
+  empty[select(released < 0, released + stages, released)].arriveAsWarp(
+      condition);
+}
+
+void Ring::skip(I32 count) {
+  I32 position = *stage + count;
+  stage = position % stages;
+  phase = *phase ^ (position / stages % 2);
+}
+
+//===----------------------------------------------------------------------===//
+// Copies
+//===----------------------------------------------------------------------===//
+
+void prefetchTensorMap(Kernel &k, Ptr map) {
+  NVVM::PrefetchOp::create(k, /*cacheLevel=*/nullptr, /*evictPriority=*/nullptr,
+                           map.getAddress(), /*predicate=*/Value(),
+                           /*tensormap=*/true);
+}
+
+void copyBox(Kernel &k, Ptr destination, Ptr map, ArrayRef<I32> coordinates,
+             Barrier barrier, Pred streaming) {
+  // What `createpolicy.fractional` gives for all accesses.
+  constexpr int64_t kEvictFirst = 0x12F0000000000000;
+  constexpr int64_t kEvictNormal = 0x1000000000000000;
+  Value policy =
+      select(streaming, I64(kEvictFirst), I64(kEvictNormal)).materialize(k);
+  auto values =
+      llvm::map_to_vector(coordinates, [&](I32 c) { return c.materialize(k); });
+  NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+      k, destination.getAddress(), map.getAddress(), values,
+      barrier.getState().getAddress(), /*im2colOffsets=*/{},
+      /*multicastMask=*/Value(), policy, NVVM::TMALoadMode::TILE,
+      /*isCTAOnly=*/true, /*group=*/nullptr, /*predicate=*/Value());
+}
+
+void copyAsync(Kernel &k, Ptr destination, Ptr source, Pred valid) {
+  Value sourceBytes;
+  if (valid.getLiteral() != true)
+    sourceBytes = select(valid, I32(kVectorBytes), I32(0)).materialize(k);
+  NVVM::CpAsyncOp::create(k, destination.getAddress(), source.getAddress(),
+                          kVectorBytes, NVVM::LoadCacheModifierKind::CG,
+                          sourceBytes);
+}
+
+void waitForAsyncCopies(Kernel &k) {
+  NVVM::CpAsyncCommitGroupOp::create(k);
+  NVVM::CpAsyncWaitGroupOp::create(k, 0);
+}
+
+void fenceAsyncProxy(Kernel &k) {
+  NVVM::FenceProxyOp::create(
+      k, NVVM::ProxyKind::async_shared,
+      NVVM::SharedSpaceAttr::get(k.getContext(),
+                                 NVVM::SharedSpace::shared_cta));
+}
+
+} // namespace mlir::moe::kernels

@@ -1,0 +1,134 @@
+//===- Host.cpp - Host code around launches -------------------------------===//
+
+#include "moe/Kernels/Emitter/Host.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "moe/Kernels/Emitter/Pointer.h"
+
+using namespace mlir;
+using namespace mlir::moe::kernels;
+
+//===----------------------------------------------------------------------===//
+// KernelLibrary
+//===----------------------------------------------------------------------===//
+
+KernelLibrary::KernelLibrary(ModuleOp module, StringRef chip)
+    : module(module), symbols(module),
+      target(NVVM::NVVMTargetAttr::get(module.getContext(), /*optLevel=*/3,
+                                       "nvptx64-nvidia-cuda", chip, "+ptx87")) {
+}
+
+static SymbolRefAttr getReference(Operation *kernel) {
+  return SymbolRefAttr::get(SymbolTable::getSymbolName(kernel->getParentOp()),
+                            FlatSymbolRefAttr::get(kernel));
+}
+
+SymbolRefAttr KernelLibrary::addKernel(Operation *kernel) {
+  StringAttr name = SymbolTable::getSymbolName(kernel);
+  SmallVector<Operation *> &namesakes = kernels[name];
+  for (Operation *namesake : namesakes) {
+    SymbolTable::setSymbolName(kernel, SymbolTable::getSymbolName(namesake));
+    if (OperationEquivalence::isEquivalentTo(
+            kernel, namesake, OperationEquivalence::IgnoreLocations)) {
+      kernel->erase();
+      return getReference(namesake);
+    }
+  }
+  namesakes.push_back(kernel);
+
+  ImplicitLocOpBuilder b(kernel->getLoc(), module.getContext());
+  module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
+                  b.getUnitAttr());
+  auto container =
+      gpu::GPUModuleOp::create(b, name.getValue(), ArrayRef(target));
+  SymbolTable::setSymbolName(kernel, symbols.insert(container));
+  b.setInsertionPointToStart(container.getBody());
+  LLVM::GlobalOp::create(b, LLVM::LLVMArrayType::get(b.getI8Type(), 0),
+                         /*isConstant=*/false, LLVM::Linkage::External,
+                         kSharedMemoryName, Attribute(), kSharedMemoryAlignment,
+                         static_cast<unsigned>(NVVM::NVVMMemorySpace::Shared));
+  b.insert(kernel);
+  return getReference(kernel);
+}
+
+void KernelLibrary::declareFunction(StringRef name, FunctionType type) {
+  if (symbols.lookup(name))
+    return;
+  auto declaration = func::FuncOp::create(module.getLoc(), name, type);
+  declaration.setPrivate();
+  symbols.insert(declaration, module.getBody()->begin());
+}
+
+//===----------------------------------------------------------------------===//
+// Host
+//===----------------------------------------------------------------------===//
+
+Value Host::toIndex(I64 value) {
+  return createOrFold<arith::IndexCastOp>(getIndexType(),
+                                          value.materialize(*this));
+}
+
+I64 Host::fromIndex(Value index) {
+  return {*this, arith::IndexCastOp::create(*this, getI64Type(), index)};
+}
+
+Buffer Host::allocate(ArrayRef<I64> shape, Type elementType) {
+  SmallVector<int64_t> staticShape;
+  SmallVector<Value> dynamicSizes;
+  for (I64 size : shape) {
+    staticShape.push_back(size.getLiteral().value_or(ShapedType::kDynamic));
+    if (!size.getLiteral())
+      dynamicSizes.push_back(toIndex(size));
+  }
+  return memref::AllocOp::create(
+             *this, MemRefType::get(staticShape, elementType), dynamicSizes)
+      .getMemref();
+}
+
+SmallVector<I64> Host::getShape(Buffer buffer) {
+  SmallVector<I64> shape;
+  for (auto [axis, size] : llvm::enumerate(buffer.getType().getShape()))
+    shape.push_back(ShapedType::isStatic(size)
+                        ? I64(size)
+                        : fromIndex(createOrFold<memref::DimOp>(buffer, axis)));
+  return shape;
+}
+
+I64 Host::getRowCount(Buffer buffer) {
+  SmallVector<I64> shape = getShape(buffer);
+  I64 rows = 1;
+  for (I64 size : llvm::drop_end(shape))
+    rows = rows * size;
+  return rows;
+}
+
+Value Host::callRuntime(StringRef name, Type resultType, ValueRange arguments) {
+  library.declareFunction(name,
+                          getFunctionType(arguments.getTypes(), resultType));
+  return func::CallOp::create(*this, name, resultType, arguments).getResult(0);
+}
+
+I64 Host::getMultiprocessorCount() {
+  return fromIndex(callRuntime("moe_multiprocessor_count", getIndexType(), {}));
+}
+
+TensorMap Host::encodeTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes) {
+  int elementBytes = getByteWidth(buffer.getType().getElementType());
+  SmallVector<Value> arguments = {
+      memref::ExtractAlignedPointerAsIndexOp::create(*this, buffer),
+      toIndex(elementBytes)};
+  for (const TensorMapAxis &axis : axes)
+    arguments.push_back(toIndex(axis.size));
+  for (const TensorMapAxis &axis : axes.drop_front())
+    arguments.push_back(toIndex(axis.stride * elementBytes));
+  for (const TensorMapAxis &axis : axes)
+    arguments.push_back(toIndex(axis.box));
+  std::string name =
+      ("moe_encode_tensor_map_" + Twine(axes.size()) + "d").str();
+  return {
+      callRuntime(name, LLVM::LLVMArrayType::get(getI64Type(), 16), arguments)};
+}

@@ -1,0 +1,165 @@
+//===- GemmPlan.cpp - The plan of a grouped GEMM --------------------------===//
+
+#include "moe/Kernels/GemmPlan.h"
+
+#include "moe/Kernels/Emitter/Async.h"
+#include "moe/Kernels/Emitter/Wgmma.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::moe::kernels;
+using llvm::createStringError;
+using llvm::Expected;
+
+// A Hopper multiprocessor.
+constexpr int kSharedBytes = 228 * 1024;
+constexpr int kReservedBytesPerBlock = 1024;
+constexpr int kRegisters = 64 * 1024;
+constexpr int kMaxMmaColumns = 256;
+
+constexpr int kMaxStages = 32;
+constexpr int kBarrierBytes = 1024;
+/// What a thread needs besides accumulators.
+constexpr int kScalarRegisters = 40;
+
+Expected<GemmTiling> GemmTiling::parse(StringRef text) {
+  GemmTiling tiling;
+  int pingPong = 0;
+  for (StringRef entry : llvm::split(text, ',')) {
+    auto [key, value] = entry.split(':');
+    int *field = llvm::StringSwitch<int *>(key.trim())
+                     .Case("rows", &tiling.rows)
+                     .Case("consumers", &tiling.consumers)
+                     .Case("blocks", &tiling.blocks)
+                     .Case("ping-pong", &pingPong)
+                     .Case("residents", &tiling.residents)
+                     .Case("stages", &tiling.stages)
+                     .Default(nullptr);
+    if (!field)
+      return createStringError("unknown key '" + key +
+                               "'; expected rows, consumers, blocks, "
+                               "ping-pong, residents or stages");
+    if (value.trim().getAsInteger(10, *field))
+      return createStringError("expected an integer for '" + key +
+                               "', but got '" + value + "'");
+  }
+  tiling.pingPong = pingPong != 0;
+  return tiling;
+}
+
+std::string GemmTiling::str() const {
+  return llvm::formatv("rows:{0},consumers:{1},blocks:{2},ping-pong:{3},"
+                       "residents:{4},stages:{5}",
+                       rows, consumers, blocks, int(pingPong), residents,
+                       stages);
+}
+
+int GemmPlan::getConsumerWeightRows() const { return tiling.blocks * kMmaRows; }
+
+int64_t GemmPlan::getColumnTiles() const {
+  return llvm::divideCeil(columns, getTileColumns());
+}
+
+int64_t GemmPlan::getSteps() const {
+  return llvm::divideCeil(depth, kStepDepth);
+}
+
+int GemmPlan::getThreadCount() const {
+  return (tiling.consumers + 1) * kWarpGroupSize;
+}
+
+int GemmPlan::getStagingPitch() const {
+  // The padding spreads neighbouring rows over all banks.
+  return getConsumerColumns() + kVectorBytes / kElementBytes;
+}
+
+static llvm::Error checkRanges(const GemmTiling &tiling) {
+  struct Range {
+    StringRef key;
+    int value, min, max;
+  };
+  for (auto [key, value, min, max] :
+       {Range{"rows", tiling.rows, 16, kMaxMmaColumns},
+        Range{"consumers", tiling.consumers, tiling.pingPong ? 2 : 1, 2},
+        Range{"blocks", tiling.blocks, 1, 2},
+        Range{"residents", tiling.residents, 1, 3},
+        Range{"stages", tiling.stages ? tiling.stages : 2, 2, kMaxStages}})
+    if (value < min || value > max)
+      return createStringError("expected '" + key + "' from " + Twine(min) +
+                               " to " + Twine(max) + ", but got " +
+                               Twine(value));
+  if (tiling.rows % 16 != 0)
+    return createStringError(
+        "expected 'rows' to be a multiple of 16, but got " +
+        Twine(tiling.rows));
+  return llvm::Error::success();
+}
+
+static void planLoads(GemmPlan &plan) {
+  constexpr int kVectorLength = kVectorBytes / GemmPlan::kElementBytes;
+  bool aligned = plan.depth % kVectorLength == 0;
+  // TMA interleaves gate and up in groups of eight rows.
+  bool interleaves = plan.arity == 1 || plan.columns % kSwizzleRows == 0;
+  plan.weightLoad =
+      aligned && interleaves ? LoadKind::Boxes : LoadKind::Elements;
+  plan.inputLoad = !aligned       ? LoadKind::Elements
+                   : plan.gathers ? LoadKind::Gather
+                                  : LoadKind::Boxes;
+  // Small boxes load few rows beyond a tile; large ones need few instructions.
+  plan.boxRows = plan.tiling.rows > 64 && plan.tiling.rows % 32 == 0 ? 32 : 16;
+}
+
+static llvm::Error planSharedMemory(GemmPlan &plan) {
+  GemmTiling &tiling = plan.tiling;
+  int available =
+      kSharedBytes / tiling.residents - kReservedBytesPerBlock - kBarrierBytes;
+  auto getStagesBeside = [&](int stagingRows) {
+    int staging = tiling.consumers * stagingRows * plan.getStagingPitch() *
+                  GemmPlan::kElementBytes;
+    return std::min((available - staging) / plan.getStageBytes(), kMaxStages);
+  };
+  int most = getStagesBeside(16);
+  int needed = tiling.stages ? tiling.stages : 2;
+  if (most < needed)
+    return createStringError("shared memory holds " + Twine(most) +
+                             " stages of " + Twine(plan.getStageBytes()) +
+                             " bytes, but " + Twine(needed) + " are needed");
+  if (!tiling.stages)
+    tiling.stages = most;
+  plan.stagingRows = getStagesBeside(32) >= tiling.stages ? 32 : 16;
+  return llvm::Error::success();
+}
+
+static llvm::Error planRegisters(GemmPlan &plan) {
+  const GemmTiling &tiling = plan.tiling;
+  int needed = plan.getConsumerWeightRows() * tiling.rows / kWarpGroupSize +
+               kScalarRegisters;
+  int available =
+      llvm::alignDown(kRegisters / tiling.residents / plan.getThreadCount(), 8);
+  if (needed > available && tiling.residents == 1 && tiling.consumers == 2) {
+    // The producer gives up what it does not need.
+    plan.producerRegisters = kScalarRegisters;
+    available += (available - plan.producerRegisters) / tiling.consumers;
+    plan.consumerRegisters = available;
+  }
+  available = std::min(available, 255);
+  if (needed > available)
+    return createStringError("a consumer needs " + Twine(needed) +
+                             " registers, but has " + Twine(available));
+  return llvm::Error::success();
+}
+
+Expected<GemmPlan> GemmPlan::create(const GemmShape &shape,
+                                    const GemmTiling &tiling) {
+  GemmPlan plan{shape, tiling};
+  if (llvm::Error error = checkRanges(tiling))
+    return error;
+  planLoads(plan);
+  if (llvm::Error error = planSharedMemory(plan))
+    return error;
+  if (llvm::Error error = planRegisters(plan))
+    return error;
+  return plan;
+}

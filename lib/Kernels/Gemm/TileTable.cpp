@@ -1,0 +1,91 @@
+//===- TileTable.cpp - The row tiles of a grouped GEMM --------------------===//
+
+#include "moe/Kernels/TileTable.h"
+
+#include "moe/Kernels/Emitter/Warp.h"
+
+namespace mlir::moe::kernels {
+
+TileTable TileTable::allocate(Host &host, I64 rows, int64_t groups,
+                              I64 tileRows) {
+  // Sized for the smallest tiles, so that more rows never need less workspace.
+  I64 capacity = getCapacity(rows, groups, /*tileRows=*/16);
+  return {host.allocate({capacity + 1, TileEntry::kFields}, host.getI32Type()),
+          tileRows};
+}
+
+void writeTileTable(Kernel &k, const TileTable &table,
+                    ArrayRef<RowRange> groups) {
+  Ptr entries = k.capture(table.entries);
+  I32 tileRows = k.captureCount(table.tileRows);
+  SmallVector<I32> tileCounts;
+  I32 ownTiles = 0;
+  for (RowRange rows : groups) {
+    tileCounts.push_back(ceilDiv(rows.count, tileRows));
+    ownTiles = ownTiles + tileCounts.back();
+  }
+  Scan tiles = scanBlock(k, Reduction::Sum, ownTiles);
+  k.when(k.thread == 0, [&] { entries.storeInt(tiles.total); });
+
+  I32 firstTile = tiles.before;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    I32 group = k.thread * groups.size() + i;
+    k.loop(tileCounts[i], [&](I32 index) {
+      TileEntry::locate(entries, firstTile + index)
+          .storeInts({group, groups[i].first, groups[i].count, index});
+    });
+    firstTile = firstTile + tileCounts[i];
+  }
+}
+
+/// Clears the rows of `result` from `first` to `end`, in the whole grid.
+static void clearRows(Kernel &k, Buffer result, I32 first, I32 end) {
+  Ptr rows = k.capture(result);
+  int64_t length = getRowLength(result);
+  int vectorLength = getVectorLength(rows.getElementType(), length);
+  SmallVector<F32> zeros(vectorLength, 0);
+  k.loop(first + k.block, end, k.blockCount, [&](I32 row) {
+    k.loop(k.thread * vectorLength, length, k.getThreadCount() * vectorLength,
+           [&](I32 column) {
+             (rows + widen(row) * length + column).storeFloats(zeros);
+           });
+  });
+}
+
+void launchTileListing(Host &host, const TileTable &table, Buffer offsets,
+                       Buffer result) {
+  constexpr int kThreads = 512;
+  I64 rowCount = host.getRowCount(result);
+  int64_t groupCount = getRowLength(offsets);
+  int64_t groupsPerThread = llvm::divideCeil(groupCount, kThreads);
+
+  Kernel k(host, "moe_list_tiles", kThreads);
+  Ptr givenEnds = k.capture(offsets);
+  I32 rows = k.captureCount(rowCount);
+  k.releaseNextKernel();
+  k.waitForPreviousKernel();
+
+  // Offsets may decrease or overshoot: a group ends at their running maximum.
+  SmallVector<I32> ends;
+  I32 ownEnd = 0;
+  for (int64_t i = 0; i < groupsPerThread; ++i) {
+    I32 group = min(k.thread * groupsPerThread + i, groupCount - 1);
+    ownEnd = max(ownEnd, min((givenEnds + group).loadInt(), rows));
+    ends.push_back(ownEnd);
+  }
+  Scan covered = scanBlock(k, Reduction::Max, ownEnd);
+
+  k.when(k.block == 0, [&] {
+    SmallVector<RowRange> groups;
+    I32 first = covered.before;
+    for (I32 end : ends) {
+      groups.push_back({first, max(end - first, 0)});
+      first = max(first, end);
+    }
+    writeTileTable(k, table, groups);
+  });
+  clearRows(k, result, covered.total, rows);
+  k.launch(min(rowCount, host.getMultiprocessorCount()));
+}
+
+} // namespace mlir::moe::kernels

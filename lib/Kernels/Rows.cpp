@@ -1,0 +1,121 @@
+//===- Rows.cpp - Kernels that stream over rows ---------------------------===//
+
+#include "moe/Kernels/Rows.h"
+
+#include "moe/Kernels/Emitter/Kernel.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+using namespace mlir::moe::kernels;
+
+namespace {
+/// A kernel in which each thread makes one vector of the result.
+class RowKernel : public Kernel {
+public:
+  RowKernel(Host &host, StringRef name, Buffer result)
+      : Kernel(host, name, kThreads), rowLength(getRowLength(result)),
+        vectorLength(
+            getVectorLength(result.getType().getElementType(), rowLength)),
+        result(result) {}
+
+  /// Runs `body`, which must wait for the previous kernel, and launches.
+  void launchForEachVector(
+      function_ref<void(I64 row, I64 column, Ptr destination)> body) {
+    int64_t vectorsPerRow = rowLength / vectorLength;
+    I64 vectors = getHost().getRowCount(result) * vectorsPerRow;
+    Ptr destination = capture(result);
+    releaseNextKernel();
+    I64 vector = widen(block) * kThreads + widen(thread);
+    when(vector < capture(vectors), [&] {
+      I64 row = vector / vectorsPerRow;
+      body(row, (vector - row * vectorsPerRow) * vectorLength,
+           destination + vector * vectorLength);
+    });
+    launch(ceilDiv(vectors, kThreads));
+  }
+
+  const int64_t rowLength;
+  const int vectorLength;
+
+private:
+  static constexpr int kThreads = 128;
+  Buffer result;
+};
+} // namespace
+
+void kernels::launchRowGather(Host &host, Buffer source, Buffer indices,
+                              Buffer result) {
+  RowKernel k(host, "moe_gather_rows", result);
+  k.launchForEachVector([&](I64 row, I64 column, Ptr destination) {
+    k.waitForPreviousKernel();
+    I32 index = (k.capture(indices) + row).loadInt();
+    Ptr from = k.capture(source) + (widen(index) * k.rowLength + column);
+    k.when(
+        inRange(index, k.captureCount(host.getRowCount(source))),
+        [&] { destination.storeVector(from.loadVector(k.vectorLength)); },
+        [&] { destination.storeFloats(SmallVector<F32>(k.vectorLength, 0)); });
+  });
+}
+
+void kernels::launchCombine(Host &host, Buffer rows, Buffer positions,
+                            Buffer weights, Buffer result) {
+  constexpr int64_t kMaxLoadsInFlight = 16;
+  int64_t choices = getRowLength(weights);
+  int64_t batch = std::min(choices, kMaxLoadsInFlight);
+
+  RowKernel k(host, "moe_combine", result);
+  Ptr source = k.capture(rows);
+  Ptr slotRows = k.capture(positions);
+  Ptr slotWeights = k.capture(weights);
+  k.launchForEachVector([&](I64 token, I64 column, Ptr destination) {
+    SmallVector<Var<F32>> sums;
+    for (int i = 0; i < k.vectorLength; ++i)
+      sums.emplace_back(k, 0);
+
+    auto addSlots = [&](I32 first, int64_t count) {
+      if (!positions)
+        k.waitForPreviousKernel();
+      SmallVector<std::pair<I32, F32>> terms;
+      for (int64_t j = 0; j < count; ++j) {
+        I64 slot = token * choices + widen(first + j);
+        I32 row = positions ? (slotRows + slot).loadInt() : narrow(slot);
+        terms.emplace_back(row, (slotWeights + slot).loadFloat());
+      }
+      if (positions)
+        k.waitForPreviousKernel();
+      // A skipped slot reads row 0 and drops it: branches would keep the loads
+      // from overlapping.
+      for (auto [row, weight] : terms) {
+        Ptr vector = source + (widen(max(row, 0)) * k.rowLength + column);
+        for (auto [sum, value] :
+             llvm::zip_equal(sums, vector.loadFloats(k.vectorLength)))
+          sum = select(row < 0, *sum, fma(weight, value, *sum));
+      }
+    };
+    int64_t rest = choices % batch;
+    k.loop(0, choices - rest, batch,
+           [&](I32 first) { addSlots(first, batch); });
+    if (rest)
+      addSlots(choices - rest, rest);
+    destination.storeFloats(
+        llvm::map_to_vector(sums, [](const Var<F32> &sum) { return *sum; }));
+  });
+}
+
+void kernels::launchActivation(Host &host, const ScalarFunction &function,
+                               Buffer input, Buffer result) {
+  RowKernel k(host, "moe_activation", result);
+  k.launchForEachVector([&](I64 row, I64 column, Ptr destination) {
+    k.waitForPreviousKernel();
+    Ptr source = k.capture(input) + (row * getRowLength(input) + column);
+    SmallVector<SmallVector<F32>> arguments(k.vectorLength);
+    for (int part = 0; part < function.getArity(); ++part)
+      for (auto [i, value] : llvm::enumerate(
+               (source + part * k.rowLength).loadFloats(k.vectorLength)))
+        arguments[i].push_back(value);
+    destination.storeFloats(
+        llvm::map_to_vector(arguments, [&](ArrayRef<F32> parts) {
+          return function.emit(k, parts);
+        }));
+  });
+}
