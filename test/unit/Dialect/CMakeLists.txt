@@ -1,0 +1,1 @@
+add_moe_unittest(DialectTests OpsTest.cpp LINK_LIBS MoEDialect)
