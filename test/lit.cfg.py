@@ -1,7 +1,9 @@
 """Configuration of the lit tests."""
 
 import ctypes
+import importlib.util
 import os
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -27,10 +29,12 @@ config.test_exec_root = str(binary_dir / "test")
 
 config.substitutions += [
     ("%{cc}", config.c_compiler),
+    ("%{cmake}", config.cmake),
     ("%{examples}", str(source_dir / "examples")),
     ("%{include}", str(source_dir / "include")),
     ("%{lib}", str(binary_dir / "lib")),
     ("%{llvm-lib}", str(Path(config.llvm_tools_dir).parent / "lib")),
+    ("%{python}", sys.executable),
 ]
 
 path = [str(binary_dir / "bin"), config.llvm_tools_dir]
@@ -38,6 +42,9 @@ if Path(config.ptxas).is_file():
     config.available_features.add("ptxas")
     path.append(str(Path(config.ptxas).parent))
 config.environment["PATH"] = os.pathsep.join([*path, config.environment["PATH"]])
+
+if all(map(importlib.util.find_spec, ["numpy", "ml_dtypes", "safetensors"])):
+    config.available_features.add("numpy")
 
 if has_gpu():
     config.available_features.add("gpu")
