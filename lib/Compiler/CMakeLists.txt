@@ -1,12 +1,22 @@
 add_moe_library(MoECompiler
+  Backend.cpp
+  Compiler.cpp
+  CPUPipeline.cpp
+  EmitFile.cpp
+  Executable.cpp
+  GPUPipeline.cpp
+  Pipelines.cpp
   Registration.cpp
+  SerializeKernels.cpp
   UpstreamDialects.cpp
   UpstreamPasses.cpp
 
   LINK_LIBS
   MoECPUCodegen
   MoEDialect
+  MoEHostToRuntime
   MoEToGPU
   MoETransforms
   MoEToStandard
+  moe_runtime
   )

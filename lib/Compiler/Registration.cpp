@@ -1,7 +1,10 @@
 //===- Registration.cpp - Dialects and passes of the compiler -------------===//
 
 #include "moe/Compiler/Registration.h"
+#include "moe/Compiler/Passes.h"
+#include "moe/Compiler/Pipelines.h"
 #include "moe/Conversion/CPUCodegen/Passes.h"
+#include "moe/Conversion/HostToRuntime/Passes.h"
 #include "moe/Conversion/MoEToGPU/Passes.h"
 #include "moe/Conversion/MoEToStandard/Passes.h"
 #include "moe/Dialect/MoEDialect.h"
@@ -20,4 +23,7 @@ void moe::registerAllPasses() {
   registerMoECPUCodegenPasses();
   registerMoEToGPUPasses();
   registerMoEToStandardPasses();
+  registerHostToRuntimePasses();
+  registerMoECompilerPasses();
+  registerPipelines();
 }

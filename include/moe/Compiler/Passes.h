@@ -1,0 +1,16 @@
+//===- Passes.h - Passes that run LLVM's back ends --------------*- C++ -*-===//
+
+#ifndef MOE_COMPILER_PASSES_H
+#define MOE_COMPILER_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::moe {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "moe/Compiler/Passes.h.inc"
+
+} // namespace mlir::moe
+
+#endif // MOE_COMPILER_PASSES_H

@@ -1,0 +1,95 @@
+//===- Passes.td - From functions to C entry points --------*- tablegen -*-===//
+
+#ifndef MOE_CONVERSION_HOSTTORUNTIME_PASSES_TD
+#define MOE_CONVERSION_HOSTTORUNTIME_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def PrepareEntryPointsPass
+    : Pass<"moe-prepare-entry-points", "::mlir::ModuleOp"> {
+  let summary = "Give each public function its run-time checks and shapes";
+  let description = [{
+    A public function must take and return ranked tensors, and have one block
+    and no calls. It gets the attributes `moe.target` and `moe.shapes`; its
+    arguments become read-only, and a `NameLoc` becomes their `moe.name`.
+
+    `moe.shapes` names a new function of the same arguments that returns every
+    size of every result. It calls `@moe.check` for each thing that dynamic
+    sizes leave open: that the operands of `moe` and `linalg` ops agree, that
+    rows and slots fit in 31 bits, and that casts, reshapes and slices are
+    valid. A size that depends on a tensor's contents is an error.
+
+    `tensor.reshape` becomes a collapse and an expansion, which need no tensor
+    of sizes in memory.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", /*default=*/[{"cpu"}],
+           "Where the tensors lie: 'cpu', or a chip such as 'sm_90a'">
+  ];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::tensor::TensorDialect",
+  ];
+}
+
+def ResultsToOutputsPass : Pass<"moe-results-to-outputs", "::mlir::ModuleOp"> {
+  let summary = "Write each result to a buffer that the caller gives";
+  let description = [{
+    Each result of a bufferized public function becomes a trailing argument
+    marked `moe.output`. If the result is a whole `memref.alloc`, perhaps cast
+    or reshaped, the output takes the allocation's place. Anything else, such
+    as an argument or a value returned twice, is copied.
+  }];
+  let dependentDialects = ["::mlir::memref::MemRefDialect"];
+}
+
+def PlanWorkspacePass : Pass<"moe-plan-workspace", "::mlir::ModuleOp"> {
+  let summary = "Move every allocation into the caller's workspace";
+  let description = [{
+    Each public function gets a last argument of bytes, and each `memref.alloc`
+    becomes a 256-byte-aligned view of it. The attribute `moe.workspace` names a
+    new function of the inputs that returns the bytes needed.
+
+    Buffers that are never in use at the same time share their space. One in an
+    `scf.if` on sizes takes space only if its branch is taken, and one in an
+    `scf.parallel` takes space for each thread. A size must follow from the
+    inputs' shapes, or have a constant bound.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::scf::SCFDialect",
+  ];
+}
+
+def ConvertHostToRuntimePass
+    : Pass<"convert-host-to-runtime", "::mlir::ModuleOp"> {
+  let summary = "Emit C entry points that call the runtime library";
+  let description = [{
+    Turns each public function `@f`, its shape function and its workspace
+    function into the `MoeFunction` of `moe/Runtime/ABI.h`, which the new
+    `@moe_function_f` returns. What is left is for upstream's conversions to
+    LLVM.
+
+    | From | To |
+    |---|---|
+    | `gpu.binary` of PTX | a `MoeKernelModule` |
+    | `gpu.launch_func` | `moeCallLaunch`; a memref is one pointer |
+    | `@moe_encode_tensor_map_<R>d` | `moeCallEncodeTensorMap` |
+    | `@moe_multiprocessor_count` | `moeCallGetMultiprocessorCount` |
+    | outermost `scf.parallel` | a function, and `moeCallParallelFor` |
+    | contiguous `memref.copy` | `moeCallCopy` |
+    | `@moe.check` | `moeCallCheck` |
+
+    For a GPU, any other op that reads or writes a buffer is an error.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::LLVM::LLVMDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect",
+  ];
+}
+
+#endif // MOE_CONVERSION_HOSTTORUNTIME_PASSES_TD

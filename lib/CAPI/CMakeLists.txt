@@ -1,0 +1,6 @@
+add_moe_library(MoECAPI
+  Compiler.cpp
+
+  LINK_LIBS
+  MoECompiler
+  )

@@ -1,0 +1,190 @@
+//===- Backend.cpp - From the LLVM dialect to machine code ----------------===//
+
+#include "Backend.h"
+
+#include "moe/Conversion/HostToRuntime/Passes.h"
+
+#include "mlir/ExecutionEngine/OptUtils.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/SubtargetFeature.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+
+//===----------------------------------------------------------------------===//
+// Running LLVM
+//===----------------------------------------------------------------------===//
+
+static void initializeTargets() {
+  [[maybe_unused]] static const bool initialized = [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    return true;
+  }();
+}
+
+static std::unique_ptr<llvm::TargetMachine>
+createTargetMachine(Location loc, const llvm::Triple &triple, StringRef cpu,
+                    StringRef features, unsigned optLevel) {
+  initializeTargets();
+  std::string error;
+  const llvm::Target *target =
+      llvm::TargetRegistry::lookupTarget(triple, error);
+  if (!target) {
+    emitError(loc, "cannot generate code for ")
+        << triple.str() << ": " << error;
+    return nullptr;
+  }
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, cpu, features, llvm::TargetOptions(), llvm::Reloc::PIC_,
+      /*CM=*/std::nullopt, static_cast<llvm::CodeGenOptLevel>(optLevel)));
+}
+
+/// LLVM's own handler would end the process.
+static void collectError(const llvm::DiagnosticInfo *diagnostic, void *errors) {
+  if (diagnostic->getSeverity() != llvm::DS_Error)
+    return;
+  llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  stream << '\n';
+  diagnostic->print(printer);
+}
+
+/// `verify` sees the optimized module.
+static FailureOr<std::string>
+compile(Operation *op, llvm::TargetMachine &machine,
+        llvm::CodeGenFileType fileType,
+        function_ref<LogicalResult(llvm::Module &)> verify = nullptr) {
+  std::string errors;
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  context.setDiagnosticHandlerCallBack(collectError, &errors);
+  std::unique_ptr<llvm::Module> module =
+      translateModuleToLLVMIR(op, context, "moe");
+  if (!module)
+    return emitError(op->getLoc(), "cannot translate to LLVM IR");
+  module->setTargetTriple(machine.getTargetTriple());
+  module->setDataLayout(machine.createDataLayout());
+
+  auto optimize = makeOptimizingTransformer(
+      static_cast<unsigned>(machine.getOptLevel()), /*sizeLevel=*/0, &machine);
+  if (llvm::Error error = optimize(module.get()))
+    return emitError(op->getLoc(), llvm::toString(std::move(error)));
+  if (verify && failed(verify(*module)))
+    return failure();
+
+  SmallString<0> code;
+  {
+    // The passes flush the stream when they are destroyed.
+    llvm::raw_svector_ostream stream(code);
+    llvm::legacy::PassManager passes;
+    if (machine.addPassesToEmitFile(passes, stream, nullptr, fileType))
+      return emitError(op->getLoc(),
+                       "the target cannot emit this kind of file");
+    passes.run(*module);
+  }
+  if (!errors.empty())
+    return emitError(op->getLoc(), "LLVM cannot generate code:") << errors;
+  return std::string(code);
+}
+
+FailureOr<std::string> moe::compileToPTX(Operation *kernels, StringRef triple,
+                                         StringRef chip, StringRef features,
+                                         unsigned optLevel) {
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(
+      kernels->getLoc(), llvm::Triple(triple), chip, features, optLevel);
+  if (!machine)
+    return failure();
+  if (!machine->getMCSubtargetInfo()->isCPUStringValid(chip))
+    return emitError(kernels->getLoc(), "unknown chip '") << chip << "'";
+
+  auto verifySelfContained = [&](llvm::Module &module) -> LogicalResult {
+    for (llvm::Function &function : module)
+      if (function.isDeclaration() && !function.isIntrinsic() &&
+          !function.use_empty())
+        return emitError(kernels->getLoc(), "a kernel calls '")
+               << function.getName() << "', which is not defined";
+    return success();
+  };
+  return compile(kernels, *machine, llvm::CodeGenFileType::AssemblyFile,
+                 verifySelfContained);
+}
+
+static bool targetsCPU(ModuleOp lowered) {
+  return llvm::any_of(lowered.getOps(), [](Operation &op) {
+    auto target = op.getAttrOfType<StringAttr>(kTargetAttrName);
+    return target && target == "cpu";
+  });
+}
+
+FailureOr<std::string> moe::compileToObject(ModuleOp lowered) {
+  // Code that only launches kernels would gain nothing from optimization.
+  StringRef cpu;
+  llvm::SubtargetFeatures features;
+  unsigned optLevel = 0;
+  if (targetsCPU(lowered)) {
+    cpu = llvm::sys::getHostCPUName();
+    for (const auto &feature : llvm::sys::getHostCPUFeatures())
+      features.AddFeature(feature.getKey(), feature.getValue());
+    optLevel = 3;
+  }
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(
+      lowered.getLoc(), llvm::Triple(llvm::sys::getProcessTriple()), cpu,
+      features.getString(), optLevel);
+  if (!machine)
+    return failure();
+  return compile(lowered, *machine, llvm::CodeGenFileType::ObjectFile);
+}
+
+//===----------------------------------------------------------------------===//
+// Reading a lowered module
+//===----------------------------------------------------------------------===//
+
+std::string moe::collectPTX(ModuleOp lowered) {
+  std::string merged;
+  llvm::StringSet<> declarations;
+  for (Operation &op : lowered.getOps()) {
+    auto text = op.getAttrOfType<StringAttr>("value");
+    if (!text || !op.hasAttr(kKernelsAttrName))
+      continue;
+    // A module has one header, and declares each external name once.
+    StringRef ptx = text.getValue().rtrim('\0');
+    if (!merged.empty())
+      ptx = ptx.split(".address_size").second.split('\n').second;
+    for (StringRef line : llvm::split(ptx, '\n'))
+      if (!line.starts_with(".extern") || declarations.insert(line).second)
+        merged.append(line).push_back('\n');
+  }
+  return merged;
+}
+
+SmallVector<StringRef> moe::collectKernelNames(ModuleOp lowered) {
+  SmallVector<StringRef> names;
+  for (Operation &op : lowered.getOps())
+    if (auto kernels = op.getAttrOfType<ArrayAttr>(kKernelsAttrName))
+      llvm::append_range(names, kernels.getAsValueRange<StringAttr>());
+  return names;
+}
+
+SmallVector<StringRef> moe::collectEntryPoints(ModuleOp lowered) {
+  SmallVector<StringRef> names;
+  for (Operation &op : lowered.getOps())
+    if (op.hasAttr(kTargetAttrName))
+      names.push_back(SymbolTable::getSymbolName(&op));
+  return names;
+}

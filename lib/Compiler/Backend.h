@@ -1,0 +1,31 @@
+//===- Backend.h - From the LLVM dialect to machine code --------*- C++ -*-===//
+
+#ifndef MOE_LIB_COMPILER_BACKEND_H
+#define MOE_LIB_COMPILER_BACKEND_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <string>
+
+namespace mlir::moe {
+
+/// Optimizes a module of kernels and returns its PTX.
+FailureOr<std::string> compileToPTX(Operation *kernels, StringRef triple,
+                                    StringRef chip, StringRef features,
+                                    unsigned optLevel);
+
+/// Returns a position-independent object. Code for the CPU target uses every
+/// feature of this machine; host code for a GPU runs on any like it.
+FailureOr<std::string> compileToObject(ModuleOp lowered);
+
+/// Returns the PTX of all kernel modules as one, or "" if there are none.
+std::string collectPTX(ModuleOp lowered);
+
+SmallVector<StringRef> collectKernelNames(ModuleOp lowered);
+
+/// Returns the symbols of the functions that return a MoeFunction.
+SmallVector<StringRef> collectEntryPoints(ModuleOp lowered);
+
+} // namespace mlir::moe
+
+#endif // MOE_LIB_COMPILER_BACKEND_H

@@ -1,0 +1,149 @@
+//===- Compiler.cpp - From source to files and executables ----------------===//
+
+#include "moe/Compiler/Compiler.h"
+
+#include "moe/Compiler/Pipelines.h"
+#include "moe/Compiler/Registration.h"
+
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+
+//===----------------------------------------------------------------------===//
+// Options
+//===----------------------------------------------------------------------===//
+
+static llvm::Error parseOptions(const CompileOptions &options,
+                                PipelineOptions &parsed) {
+  if (options.target != "cpu" && options.target != "sm_90a")
+    return llvm::createStringError("unknown target '" + Twine(options.target) +
+                                   "'; expected 'cpu' or 'sm_90a'");
+
+  if (failed(parsed.parseFromString(StringRef(options.pipelineOptions).trim(),
+                                    llvm::nulls())))
+    return llvm::createStringError(
+        "invalid pipeline options '" + Twine(options.pipelineOptions) +
+        "'; expected any of fuse=<bool>, remarks=<bool> and gemm-plan=<plan>, "
+        "separated by spaces");
+
+  if (parsed.chip.hasValue() && parsed.chip != options.target)
+    return llvm::createStringError("the option chip=" + Twine(parsed.chip) +
+                                   " contradicts the target '" +
+                                   options.target + "'");
+  parsed.chip = options.target;
+  return llvm::Error::success();
+}
+
+llvm::Error CompileOptions::validate() const {
+  PipelineOptions parsed;
+  return parseOptions(*this, parsed);
+}
+
+LogicalResult moe::lowerModule(ModuleOp module, const CompileOptions &options) {
+  PipelineOptions parsed;
+  if (llvm::Error error = parseOptions(options, parsed))
+    return emitError(UnknownLoc::get(module.getContext()),
+                     llvm::toString(std::move(error)));
+
+  PassManager pm(module->getName());
+  if (options.target == "cpu")
+    buildLowerToCPUPipeline(pm, parsed);
+  else
+    buildLowerToPTXPipeline(pm, parsed);
+  return pm.run(module);
+}
+
+//===----------------------------------------------------------------------===//
+// Parsing
+//===----------------------------------------------------------------------===//
+
+/// Returns a null-terminated copy, in UTF-8 if a byte order mark says it is
+/// not.
+static std::unique_ptr<llvm::MemoryBuffer>
+decode(llvm::MemoryBufferRef source) {
+  StringRef text = source.getBuffer();
+  ArrayRef<char> bytes(text.data(), text.size());
+  std::string converted;
+  if (llvm::hasUTF16ByteOrderMark(bytes) &&
+      llvm::convertUTF16ToUTF8String(bytes, converted))
+    text = converted;
+  text.consume_front("\xEF\xBB\xBF");
+  return llvm::MemoryBuffer::getMemBufferCopy(text,
+                                              source.getBufferIdentifier());
+}
+
+/// Returns the name of the value that is spelled at `loc`, or "".
+static StringRef getNameAt(Location loc, llvm::SourceMgr &sources) {
+  auto position = dyn_cast<FileLineColLoc>(loc);
+  unsigned id = sources.getMainFileID();
+  const llvm::MemoryBuffer *buffer = sources.getMemoryBuffer(id);
+  if (!position || position.getFilename() != buffer->getBufferIdentifier())
+    return "";
+  const char *start =
+      sources
+          .FindLocForLineAndColumn(id, position.getLine(), position.getColumn())
+          .getPointer();
+  if (!start)
+    return "";
+  StringRef text(start, buffer->getBufferEnd() - start);
+  if (!text.consume_front("%"))
+    return "";
+  return text.take_while(
+      [](char c) { return llvm::isAlnum(c) || StringRef("$._-").contains(c); });
+}
+
+static void nameArguments(ModuleOp module, llvm::SourceMgr &sources) {
+  for (auto function : module.getOps<FunctionOpInterface>()) {
+    for (BlockArgument argument : function.getArguments()) {
+      StringRef name = getNameAt(argument.getLoc(), sources);
+      if (!name.empty())
+        argument.setLoc(NameLoc::get(StringAttr::get(module.getContext(), name),
+                                     argument.getLoc()));
+    }
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Compilation
+//===----------------------------------------------------------------------===//
+
+Compilation::Compilation(raw_ostream &diagnostics)
+    : handler(sourceManager, &context, diagnostics) {
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.printOpOnDiagnostic(false);
+}
+
+std::unique_ptr<Compilation> Compilation::parse(llvm::MemoryBufferRef source,
+                                                raw_ostream &diagnostics) {
+  std::unique_ptr<Compilation> compilation(new Compilation(diagnostics));
+  llvm::SourceMgr &sources = compilation->sourceManager;
+  sources.AddNewSourceBuffer(decode(source), SMLoc());
+  compilation->module =
+      parseSourceFile<ModuleOp>(sources, &compilation->context);
+  if (!compilation->module)
+    return nullptr;
+  nameArguments(*compilation->module, sources);
+  return compilation;
+}
+
+std::unique_ptr<Executable>
+Compilation::createExecutable(const CompileOptions &options) {
+  OwningOpRef<ModuleOp> copy = module->clone();
+  if (failed(lowerModule(*copy, options)))
+    return nullptr;
+  return Executable::create(*copy);
+}
+
+LogicalResult Compilation::emitFile(const CompileOptions &options,
+                                    OutputKind kind, StringRef path) {
+  OwningOpRef<ModuleOp> copy = module->clone();
+  if (failed(lowerModule(*copy, options)))
+    return failure();
+  return moe::emitFile(*copy, kind, path);
+}

@@ -1,0 +1,108 @@
+//===- Executable.cpp - Compiled functions in memory ----------------------===//
+
+#include "moe/Compiler/Executable.h"
+
+#include "Backend.h"
+#include "moe/Runtime/ABI.h"
+
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+namespace orc = llvm::orc;
+
+/// The process's global scope may hold none of the libraries that generated
+/// code needs, as when Python loads the compiler.
+static llvm::Error linkLibraries(orc::LLJIT &jit) {
+  orc::JITDylib &dylib = jit.getMainJITDylib();
+  for (const char *name : {"libc.so.6", "libm.so.6", "libgcc_s.so.1"}) {
+    auto generator = orc::DynamicLibrarySearchGenerator::Load(
+        name, jit.getDataLayout().getGlobalPrefix());
+    // A missing library matters only if a symbol is then missing too.
+    if (generator)
+      dylib.addGenerator(std::move(*generator));
+    else
+      llvm::consumeError(generator.takeError());
+  }
+
+  orc::SymbolMap symbols;
+  auto define = [&](StringRef name, auto *function) {
+    symbols[jit.mangleAndIntern(name)] = orc::ExecutorSymbolDef::fromPtr(
+        function,
+        llvm::JITSymbolFlags::Exported | llvm::JITSymbolFlags::Callable);
+  };
+  define("moeCallCheck", moeCallCheck);
+  define("moeCallCopy", moeCallCopy);
+  define("moeCallEncodeTensorMap", moeCallEncodeTensorMap);
+  define("moeCallGetMultiprocessorCount", moeCallGetMultiprocessorCount);
+  define("moeCallGetThreadCount", moeCallGetThreadCount);
+  define("moeCallLaunch", moeCallLaunch);
+  define("moeCallParallelFor", moeCallParallelFor);
+  return dylib.define(orc::absoluteSymbols(std::move(symbols)));
+}
+
+static llvm::Expected<std::unique_ptr<orc::LLJIT>> load(StringRef object) {
+  auto jit =
+      orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
+  if (!jit)
+    return jit.takeError();
+  if (llvm::Error error = linkLibraries(**jit))
+    return std::move(error);
+  if (llvm::Error error =
+          (*jit)->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)))
+    return std::move(error);
+  return jit;
+}
+
+Executable::Executable() = default;
+
+Executable::~Executable() { llvm::for_each(functions, moeFunctionUnload); }
+
+std::unique_ptr<Executable> Executable::create(ModuleOp lowered) {
+  SmallVector<StringRef> entryPoints = collectEntryPoints(lowered);
+  if (entryPoints.empty()) {
+    emitError(lowered.getLoc(), "expected a lowered module with entry points");
+    return nullptr;
+  }
+  FailureOr<std::string> object = compileToObject(lowered);
+  if (failed(object))
+    return nullptr;
+
+  auto report = [loc = lowered.getLoc()](llvm::Error error) {
+    emitError(loc, "cannot load the code: " + llvm::toString(std::move(error)));
+  };
+  auto jit = load(*object);
+  if (!jit) {
+    report(jit.takeError());
+    return nullptr;
+  }
+
+  std::unique_ptr<Executable> executable(new Executable);
+  executable->jit = std::move(*jit);
+  orc::ExecutionSession &session = executable->jit->getExecutionSession();
+  session.setErrorReporter(report);
+  for (StringRef name : entryPoints) {
+    auto getter = executable->jit->lookup(name);
+    if (!getter) {
+      report(getter.takeError());
+      return nullptr;
+    }
+    executable->functions.push_back(getter->toPtr<const MoeFunction *()>()());
+  }
+  // The executable outlives the context that takes the diagnostics.
+  session.setErrorReporter(llvm::consumeError);
+
+  executable->ptx = collectPTX(lowered);
+  for (StringRef name : collectKernelNames(lowered))
+    executable->kernelNames.push_back(name.str());
+  return executable;
+}
+
+const MoeFunction *Executable::lookupFunction(StringRef name) const {
+  for (const MoeFunction *function : functions)
+    if (name == function->signature.name)
+      return function;
+  return nullptr;
+}

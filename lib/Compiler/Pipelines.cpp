@@ -1,0 +1,87 @@
+//===- Pipelines.cpp - The stages that all pipelines share ----------------===//
+
+#include "moe/Compiler/Pipelines.h"
+
+#include "moe/Conversion/HostToRuntime/Passes.h"
+#include "moe/Transforms/Passes.h"
+
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVMPass.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/Transforms/Passes.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+
+/// Leaves kernels alone: they are large, and LLVM does the same work on them.
+static void addCleanUp(OpPassManager &pm) {
+  pm.addNestedPass<func::FuncOp>(createCanonicalizerPass());
+  pm.addNestedPass<func::FuncOp>(createCSEPass());
+}
+
+void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
+                             StringRef target) {
+  pm.addPass(createInlinerPass());
+  pm.addPass(createSymbolDCEPass());
+  pm.addPass(createInferShapesPass());
+  addCleanUp(pm);
+  if (options.fuse) {
+    pm.addPass(createFusePass({options.remarks}));
+    addCleanUp(pm);
+  }
+  pm.addNestedPass<func::FuncOp>(createConvertElementwiseToLinalgPass());
+  pm.addPass(createPrepareEntryPointsPass({target.str()}));
+}
+
+void moe::buildBufferizationPipeline(OpPassManager &pm) {
+  bufferization::OneShotBufferizePassOptions options;
+  options.bufferizeFunctionBoundaries = true;
+  options.functionBoundaryTypeConversion =
+      bufferization::LayoutMapOption::IdentityLayoutMap;
+  addCleanUp(pm);
+  pm.addPass(bufferization::createOneShotBufferizePass(options));
+  addCleanUp(pm);
+  pm.addPass(createResultsToOutputsPass());
+}
+
+void moe::buildHostToLLVMPipeline(OpPassManager &pm) {
+  pm.addNestedPass<func::FuncOp>(createForallToParallelLoopPass());
+  // This states the sizes of views in terms of the function's arguments.
+  pm.addNestedPass<func::FuncOp>(memref::createExpandStridedMetadataPass());
+  addCleanUp(pm);
+  pm.addPass(createPlanWorkspacePass());
+  pm.addNestedPass<func::FuncOp>(createLowerAffinePass());
+  addCleanUp(pm);
+  pm.addPass(createConvertHostToRuntimePass());
+
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createConvertVectorToLLVMPass());
+  pm.addPass(createConvertMathToLLVMPass());
+  pm.addPass(createFinalizeMemRefToLLVMConversionPass());
+  pm.addPass(createArithToLLVMConversionPass());
+  pm.addPass(createConvertFuncToLLVMPass());
+  pm.addPass(createConvertControlFlowToLLVMPass());
+  pm.addPass(createUBToLLVMConversionPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
+void moe::registerPipelines() {
+  PassPipelineRegistration<PipelineOptions>(
+      "moe-lower-to-ptx", "Lower to PTX, and to host code in the LLVM dialect",
+      buildLowerToPTXPipeline);
+  PassPipelineRegistration<PipelineOptions>(
+      "moe-lower-to-cpu", "Lower to code for this CPU in the LLVM dialect",
+      buildLowerToCPUPipeline);
+}

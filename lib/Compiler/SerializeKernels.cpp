@@ -1,0 +1,68 @@
+//===- SerializeKernels.cpp - From GPU modules to PTX ---------------------===//
+
+#include "Backend.h"
+#include "moe/Compiler/Passes.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/IR/Threading.h"
+
+namespace mlir::moe {
+#define GEN_PASS_DEF_SERIALIZEKERNELSPASS
+#include "moe/Compiler/Passes.h.inc"
+} // namespace mlir::moe
+
+using namespace mlir;
+
+static gpu::KernelTableAttr listKernels(gpu::GPUModuleOp module) {
+  SmallVector<gpu::KernelMetadataAttr> kernels;
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    if (gpu::GPUDialect::isKernel(function))
+      kernels.push_back(gpu::KernelMetadataAttr::get(
+          function.getNameAttr(), function.getFunctionType()));
+  return gpu::KernelTableAttr::get(module.getContext(), kernels);
+}
+
+/// Returns null on failure.
+static gpu::ObjectAttr serialize(gpu::GPUModuleOp module) {
+  ArrayAttr targets = module.getTargetsAttr();
+  auto target = targets && targets.size() == 1
+                    ? dyn_cast<NVVM::NVVMTargetAttr>(targets[0])
+                    : nullptr;
+  if (!target) {
+    emitError(module.getLoc(), "expected a gpu.module with one #nvvm.target");
+    return nullptr;
+  }
+  FailureOr<std::string> ptx =
+      moe::compileToPTX(module, target.getTriple(), target.getChip(),
+                        target.getFeatures(), target.getO());
+  if (failed(ptx))
+    return nullptr;
+  return gpu::ObjectAttr::get(target, gpu::CompilationTarget::Assembly,
+                              StringAttr::get(module.getContext(), *ptx),
+                              /*properties=*/nullptr, listKernels(module));
+}
+
+namespace {
+struct SerializeKernelsPass
+    : moe::impl::SerializeKernelsPassBase<SerializeKernelsPass> {
+  void runOnOperation() override {
+    auto modules = llvm::to_vector(getOperation().getOps<gpu::GPUModuleOp>());
+    SmallVector<Attribute> objects(modules.size());
+    auto serializeOne = [&](size_t index) {
+      objects[index] = serialize(modules[index]);
+      return success(objects[index] != nullptr);
+    };
+    if (failed(failableParallelForEachN(&getContext(), 0, modules.size(),
+                                        serializeOne)))
+      return signalPassFailure();
+
+    for (auto [module, object] : llvm::zip_equal(modules, objects)) {
+      OpBuilder b(module);
+      gpu::BinaryOp::create(b, module.getLoc(), module.getName(),
+                            /*offloadingHandler=*/nullptr, ArrayRef(object));
+      module.erase();
+    }
+  }
+};
+} // namespace

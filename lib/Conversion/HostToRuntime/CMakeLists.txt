@@ -1,0 +1,14 @@
+add_moe_library(MoEHostToRuntime
+  EntryPoints.cpp
+  HostToRuntime.cpp
+  Launches.cpp
+  ParallelLoops.cpp
+  PlanWorkspace.cpp
+  PrepareEntryPoints.cpp
+  ResultsToOutputs.cpp
+  RuntimeBuilder.cpp
+  SizeChecks.cpp
+
+  LINK_LIBS
+  MoEDialect
+  )

@@ -1,0 +1,180 @@
+//===- HostToRuntime.cpp - From host code to runtime calls ----------------===//
+
+#include "Conventions.h"
+#include "Lowering.h"
+#include "moe/Conversion/HostToRuntime/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
+
+namespace mlir::moe {
+#define GEN_PASS_DEF_CONVERTHOSTTORUNTIMEPASS
+#include "moe/Conversion/HostToRuntime/Passes.h.inc"
+} // namespace mlir::moe
+
+using namespace mlir;
+using namespace mlir::moe;
+using namespace mlir::moe::host;
+
+static bool isContiguous(Type type) {
+  auto buffer = dyn_cast<MemRefType>(type);
+  return buffer && buffer.areTrailingDimsContiguous(buffer.getRank());
+}
+
+//===----------------------------------------------------------------------===//
+// What the host may do
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyForGPU(Operation *op) {
+  if (isa<memref::GetGlobalOp, memref::AllocaOp>(op))
+    return emitError(op->getLoc(),
+                     "this tensor would lie in host memory, which a GPU cannot "
+                     "read; pass it as an argument");
+
+  auto isBuffer = llvm::IsaPred<BaseMemRefType>;
+  auto buffers = llvm::make_filter_range(op->getOperandTypes(), isBuffer);
+  if (isa<memref::CopyOp, gpu::LaunchFuncOp>(op)) {
+    if (llvm::all_of(buffers, isContiguous))
+      return success();
+    return emitError(op->getLoc(), "on a GPU, a slice must be contiguous");
+  }
+  if (buffers.empty() || isMemoryEffectFree(op) ||
+      isa<scf::SCFDialect>(op->getDialect()))
+    return success();
+  return emitError(op->getLoc())
+         << "cannot run on a GPU: as '" << op->getName()
+         << "', this op would make the host touch device memory; only moe ops, "
+            "casts, reshapes and contiguous slices of tensors are supported";
+}
+
+static LogicalResult verifyForCPU(Operation *op) {
+  if (isa<gpu::LaunchFuncOp>(op))
+    return emitError(op->getLoc(), "cannot launch a kernel on the CPU target");
+  if (isa<memref::CopyOp>(op) &&
+      !llvm::all_of(op->getOperandTypes(), isContiguous))
+    return emitError(op->getLoc(),
+                     "expected a strided copy to be loops by now");
+  return success();
+}
+
+static LogicalResult verifyHostCode(func::FuncOp function) {
+  auto target = function->getAttrOfType<StringAttr>(kTargetAttrName);
+  auto verify = target && target != "cpu" ? verifyForGPU : verifyForCPU;
+  return failure(
+      function.getBody()
+          .walk([&](Operation *op) { return WalkResult(verify(op)); })
+          .wasInterrupted());
+}
+
+//===----------------------------------------------------------------------===//
+// Calls and copies
+//===----------------------------------------------------------------------===//
+
+static void convertCopy(RuntimeBuilder &b, memref::CopyOp copy) {
+  b.moveTo(copy);
+  auto type = cast<MemRefType>(copy.getSource().getType());
+  Value size = arith::ConstantIndexOp::create(
+      b, DataLayout::closest(copy).getTypeSize(type.getElementType()));
+  for (int64_t axis : llvm::seq(type.getRank()))
+    size = b.createOrFold<arith::MulIOp>(
+        b.createOrFold<memref::DimOp>(copy.getSource(), axis), size);
+  b.callRuntime("moeCallCopy", {b.getData(copy.getTarget()),
+                                b.getData(copy.getSource()), b.toI64(size)});
+  copy.erase();
+}
+
+static void convertCall(RuntimeBuilder &b, func::CallOp call) {
+  b.moveTo(call);
+  StringRef callee = call.getCallee();
+  auto message = call->getAttrOfType<StringAttr>(kMessageAttrName);
+  if (callee == kCheckFunction && message && call.getNumOperands() == 3) {
+    b.callRuntime("moeCallCheck",
+                  {b.toI64(call.getOperand(0)), b.getString(message),
+                   b.toI64(call.getOperand(1)), b.toI64(call.getOperand(2))});
+    call.erase();
+    return;
+  }
+
+  if (call.getCalleeType() != b.getFunctionType({}, b.getIndexType()))
+    return;
+  Value count;
+  if (callee == kMultiprocessorCountFunction)
+    count = b.callRuntime("moeCallGetMultiprocessorCount", {}, b.getI64Type());
+  else if (callee == kThreadCountFunction)
+    count = b.callRuntime("moeCallGetThreadCount", {}, b.getI64Type());
+  else if (callee == kThreadIndexFunction)
+    count = b.i64(0);
+  else
+    return;
+  call.getResult(0).replaceAllUsesWith(b.fromLLVM(b.getIndexType(), count));
+  call.erase();
+}
+
+static LogicalResult convertBody(RuntimeBuilder &b, LLVM::LLVMFuncOp body,
+                                 bool targetsCPU,
+                                 const KernelModules &modules) {
+  // Loops go first: their bodies have no MoeCall, and upstream turns the copies
+  // in them into memcpy.
+  if (targetsCPU)
+    outlineParallelLoops(b, body);
+  if (failed(convertLaunches(b, body, modules)))
+    return failure();
+  body.walk([&](memref::CopyOp copy) { convertCopy(b, copy); });
+  body.walk([&](func::CallOp call) { convertCall(b, call); });
+  return success();
+}
+
+/// Scratch space in a loop would otherwise grow the stack at each iteration.
+static void hoistStackBuffers(LLVM::LLVMFuncOp function) {
+  function.walk([&](memref::AllocaOp alloca) {
+    if (alloca->getNumOperands() == 0 && alloca->getParentOp() != function)
+      alloca->moveBefore(&function.front().front());
+  });
+}
+
+static LogicalResult convertModule(ModuleOp module) {
+  SmallVector<func::FuncOp> functions = getPublicFunctions(module);
+  for (func::FuncOp function : functions)
+    if (failed(verifyHostCode(function)))
+      return failure();
+
+  RuntimeBuilder b(module);
+  FailureOr<KernelModules> modules = convertBinaries(b, module);
+  if (failed(modules))
+    return failure();
+
+  // All of the user's names are gone before the runtime's are declared.
+  SmallVector<std::pair<LLVM::LLVMFuncOp, bool>> bodies;
+  for (func::FuncOp function : functions) {
+    bool targetsCPU =
+        function->getAttr(kTargetAttrName) == b.getStringAttr("cpu");
+    auto converted = convertEntryPoint(b, function, *modules);
+    if (failed(converted))
+      return failure();
+    for (LLVM::LLVMFuncOp body : *converted)
+      bodies.emplace_back(body, targetsCPU);
+  }
+  for (auto [body, targetsCPU] : bodies)
+    if (failed(convertBody(b, body, targetsCPU, *modules)))
+      return failure();
+
+  llvm::for_each(module.getOps<LLVM::LLVMFuncOp>(), hoistStackBuffers);
+  for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
+    if (function.isExternal() && function.symbolKnownUseEmpty(module))
+      function.erase();
+  return success();
+}
+
+namespace {
+struct ConvertHostToRuntimePass
+    : moe::impl::ConvertHostToRuntimePassBase<ConvertHostToRuntimePass> {
+  void runOnOperation() override {
+    if (failed(convertModule(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

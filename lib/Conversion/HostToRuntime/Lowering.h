@@ -1,0 +1,42 @@
+//===- Lowering.h - The parts of convert-host-to-runtime --------*- C++ -*-===//
+
+#ifndef MOE_LIB_CONVERSION_HOSTTORUNTIME_LOWERING_H
+#define MOE_LIB_CONVERSION_HOSTTORUNTIME_LOWERING_H
+
+#include "RuntimeBuilder.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace mlir::moe::host {
+
+/// A MoeKernelModule, which stands for one `gpu.binary`.
+struct KernelModule {
+  LLVM::GlobalOp global;
+  SmallVector<StringAttr> kernelNames;
+};
+
+/// By the name of the `gpu.binary`.
+using KernelModules = llvm::MapVector<StringAttr, KernelModule>;
+
+/// Replaces each `gpu.binary` of `module`.
+FailureOr<KernelModules> convertBinaries(RuntimeBuilder &b, ModuleOp module);
+
+/// Replaces a public function and its companions by a MoeFunction and a C
+/// function that returns it. Returns the new homes of their bodies, each of
+/// which takes the MoeCall first.
+FailureOr<SmallVector<LLVM::LLVMFuncOp>>
+convertEntryPoint(RuntimeBuilder &b, func::FuncOp function,
+                  const KernelModules &modules);
+
+/// Replaces the launches and tensor maps in `function`.
+LogicalResult convertLaunches(RuntimeBuilder &b, LLVM::LLVMFuncOp function,
+                              const KernelModules &modules);
+
+/// Moves the body of each outermost `scf.parallel` in `function` to a function
+/// that the thread pool calls.
+void outlineParallelLoops(RuntimeBuilder &b, LLVM::LLVMFuncOp function);
+
+} // namespace mlir::moe::host
+
+#endif // MOE_LIB_CONVERSION_HOSTTORUNTIME_LOWERING_H

@@ -1,0 +1,323 @@
+//===- PrepareEntryPoints.cpp - Signatures and shape functions ------------===//
+//
+// A shape function starts as a copy of its function, with checks added and the
+// results replaced by their sizes. Folding then leaves only arithmetic on the
+// sizes of the arguments.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Conventions.h"
+#include "SizeChecks.h"
+#include "moe/Conversion/HostToRuntime/Passes.h"
+#include "moe/Dialect/MoEOps.h"
+
+#include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/Transforms/Patterns.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::moe {
+#define GEN_PASS_DEF_PREPAREENTRYPOINTSPASS
+#include "moe/Conversion/HostToRuntime/Passes.h.inc"
+} // namespace mlir::moe
+
+using namespace mlir;
+using namespace mlir::moe;
+using namespace mlir::moe::host;
+
+//===----------------------------------------------------------------------===//
+// The public function
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyBoundaryType(Location loc, const Twine &what,
+                                        Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (tensor && !tensor.getEncoding() && getDType(tensor.getElementType()))
+    return success();
+  return emitError(loc) << what
+                        << " of a public function must be a ranked tensor, "
+                           "without encoding, of bf16, f16, f32, f64, i8, i16, "
+                           "i32 or i64, but is "
+                        << type;
+}
+
+static LogicalResult verifyEntryPoint(func::FuncOp function) {
+  if (function->hasAttr(kShapesAttrName))
+    return emitError(function.getLoc(), "the function is already prepared");
+  for (BlockArgument argument : function.getArguments())
+    if (failed(verifyBoundaryType(argument.getLoc(),
+                                  "argument " + Twine(argument.getArgNumber()),
+                                  argument.getType())))
+      return failure();
+  for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
+    if (failed(verifyBoundaryType(function.getLoc(), "result " + Twine(index),
+                                  type)))
+      return failure();
+  if (!function.getBody().hasOneBlock() ||
+      !isa<func::ReturnOp>(function.front().back()))
+    return emitError(function.getLoc(),
+                     "a public function must be one block that returns; use "
+                     "the scf dialect for control flow");
+
+  WalkResult result = function.walk([](CallOpInterface call) -> WalkResult {
+    auto direct = dyn_cast<func::CallOp>(*call);
+    if (direct && (direct.getCallee() == kMultiprocessorCountFunction ||
+                   direct.getCallee().starts_with(kEncodeTensorMapPrefix)))
+      return success();
+    return emitError(call.getLoc(),
+                     "cannot compile a call that is not inlined; "
+                     "the callee must have a body and must not "
+                     "be recursive");
+  });
+  return failure(result.wasInterrupted() ||
+                 failed(verifyStaticSizes(function)));
+}
+
+static void annotateArguments(func::FuncOp function) {
+  Builder b(function);
+  for (auto [index, argument] : llvm::enumerate(function.getArguments())) {
+    function.setArgAttr(index,
+                        bufferization::BufferizationDialect::kWritableAttrName,
+                        b.getBoolAttr(false));
+    auto name = dyn_cast<NameLoc>(argument.getLoc());
+    if (name && !function.getArgAttr(index, kNameAttrName))
+      function.setArgAttr(index, kNameAttrName, name.getName());
+  }
+}
+
+/// Rewrites a reshape as a collapse to one axis and an expansion.
+static void expandReshape(tensor::ReshapeOp op) {
+  auto sourceType = dyn_cast<RankedTensorType>(op.getSource().getType());
+  auto type = dyn_cast<RankedTensorType>(op.getType());
+  if (!sourceType || !type || sourceType.getRank() == 0 || type.getRank() == 0)
+    return;
+
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<OpFoldResult> sizes;
+  for (auto [axis, size] : llvm::enumerate(type.getShape())) {
+    if (ShapedType::isStatic(size)) {
+      sizes.push_back(b.getIndexAttr(size));
+      continue;
+    }
+    Value position = arith::ConstantIndexOp::create(b, axis);
+    sizes.push_back(getValueOrCreateCastToIndexLike(
+        b, op.getLoc(), b.getIndexType(),
+        b.createOrFold<tensor::ExtractOp>(op.getShape(), position)));
+  }
+
+  auto allAxes = [](RankedTensorType type) {
+    return llvm::to_vector<2>(llvm::seq(type.getRank()));
+  };
+  Value result = op.getSource();
+  if (sourceType.getRank() > 1)
+    result = tensor::CollapseShapeOp::create(
+        b, result, ArrayRef<ReassociationIndices>(allAxes(sourceType)));
+  int64_t count =
+      type.hasStaticShape() ? type.getNumElements() : ShapedType::kDynamic;
+  result = b.createOrFold<tensor::CastOp>(type.clone(count), result);
+  if (type.getRank() > 1)
+    result = tensor::ExpandShapeOp::create(
+        b, type, result, ArrayRef<ReassociationIndices>(allAxes(type)), sizes);
+
+  Operation *shape = op.getShape().getDefiningOp();
+  op.replaceAllUsesWith(result);
+  op.erase();
+  if (shape && isOpTriviallyDead(shape))
+    shape->erase();
+}
+
+//===----------------------------------------------------------------------===//
+// The shape function
+//===----------------------------------------------------------------------===//
+
+static void insertChecks(func::FuncOp shapes) {
+  // Loop nests without moe ops may slice by their data, which cannot be checked
+  // before a run.
+  SmallVector<Operation *> ops;
+  for (Operation &op : shapes.front()) {
+    auto interrupt = [](ShapeSignatureOpInterface) {
+      return WalkResult::interrupt();
+    };
+    if (op.walk(interrupt).wasInterrupted())
+      op.walk([&](Operation *nested) { ops.push_back(nested); });
+    else
+      ops.push_back(&op);
+  }
+  llvm::for_each(ops, insertSizeChecks);
+}
+
+static func::FuncOp cloneAsShapeFunction(func::FuncOp function) {
+  ImplicitLocOpBuilder b(function.getLoc(), function.getContext());
+  func::FuncOp shapes =
+      addCompanion(function, kShapesAttrName, function.getFunctionType());
+  IRMapping mapping;
+  function.getBody().cloneInto(&shapes.getBody(), mapping);
+
+  // Launches, stores and the like cannot change a size.
+  shapes.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
+      [](Operation *op) {
+        if (op->use_empty() && op->getNumRegions() == 0 &&
+            !op->hasTrait<OpTrait::IsTerminator>() && !isMemoryEffectFree(op))
+          op->erase();
+      });
+  insertChecks(shapes);
+
+  Operation *terminator = shapes.front().getTerminator();
+  b.setInsertionPoint(terminator);
+  SmallVector<Value> sizes;
+  for (Value result : terminator->getOperands())
+    for (int64_t axis : llvm::seq(cast<ShapedType>(result.getType()).getRank()))
+      sizes.push_back(b.createOrFold<tensor::DimOp>(result, axis));
+  terminator->setOperands(sizes);
+  shapes.setType(b.getFunctionType(function.getArgumentTypes(),
+                                   terminator->getOperandTypes()));
+  return shapes;
+}
+
+static FrozenRewritePatternSet getFoldingPatterns(MLIRContext *context) {
+  RewritePatternSet patterns(context);
+  for (Dialect *dialect : context->getLoadedDialects())
+    dialect->getCanonicalizationPatterns(patterns);
+  for (RegisteredOperationName op : context->getRegisteredOperations())
+    op.getCanonicalizationPatterns(patterns, context);
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  scf::populateSCFForLoopCanonicalizationPatterns(patterns);
+  return patterns;
+}
+
+static void fold(func::FuncOp shapes, const FrozenRewritePatternSet &patterns) {
+  IRRewriter rewriter(shapes.getContext());
+  for (bool changed = true; changed;) {
+    // Whatever fails to fold is reported afterwards.
+    (void)applyPatternsGreedily(shapes, patterns);
+    DominanceInfo dominance;
+    changed = false;
+    eliminateCommonSubExpressions(rewriter, dominance, shapes, &changed);
+  }
+}
+
+static SmallVector<Operation *> getChecks(func::FuncOp shapes) {
+  SmallVector<Operation *> checks;
+  shapes.walk([&](Operation *op) {
+    if (isCallTo(op, kCheckFunction))
+      checks.push_back(op);
+  });
+  return checks;
+}
+
+static void eraseRedundantChecks(func::FuncOp shapes) {
+  DenseSet<std::pair<Block *, Value>> checked;
+  for (Operation *check : getChecks(shapes)) {
+    Value condition = check->getOperand(0);
+    if (matchPattern(condition, m_One()) ||
+        !checked.insert({check->getBlock(), condition}).second)
+      check->erase();
+  }
+}
+
+/// Returns the argument and axis whose size `op` gives, if it gives one.
+static std::optional<std::pair<unsigned, int64_t>>
+matchArgumentSize(Operation *op) {
+  auto dim = dyn_cast<tensor::DimOp>(op);
+  if (!dim)
+    return std::nullopt;
+  auto argument = dyn_cast<BlockArgument>(dim.getSource());
+  std::optional<int64_t> axis = dim.getConstantIndex();
+  if (!argument || !isa<func::FuncOp>(argument.getOwner()->getParentOp()) ||
+      !axis || *axis < 0 || *axis >= dim.getSource().getType().getRank())
+    return std::nullopt;
+  return std::pair(argument.getArgNumber(), *axis);
+}
+
+static LogicalResult verifyOnlySizesRemain(func::FuncOp shapes) {
+  auto isScalar = [](Type type) { return !isa<ShapedType>(type); };
+  WalkResult result = shapes.getBody().walk([&](Operation *op) -> WalkResult {
+    if (matchArgumentSize(op) ||
+        (llvm::all_of(op->getOperandTypes(), isScalar) &&
+         llvm::all_of(op->getResultTypes(), isScalar)))
+      return success();
+    return emitError(op->getLoc())
+           << "a size depends on this '" << op->getName()
+           << "', but must follow from the shapes of the function's arguments";
+  });
+  return failure(result.wasInterrupted());
+}
+
+/// Ends the message of `check` with the inputs that the caller has to look at.
+static void nameInputs(Operation *check, func::FuncOp function) {
+  BackwardSliceOptions options;
+  options.omitBlockArguments = true;
+  SetVector<Operation *> slice;
+  (void)getBackwardSlice(check, &slice, options);
+
+  SmallVector<std::string> sources;
+  for (Operation *op : slice) {
+    auto size = matchArgumentSize(op);
+    if (!size)
+      continue;
+    auto [index, axis] = *size;
+    auto name = function.getArgAttrOfType<StringAttr>(index, kNameAttrName);
+    sources.push_back("axis " + std::to_string(axis) + " of input " +
+                      (name ? "'" + name.str() + "'" : std::to_string(index)));
+  }
+  if (sources.empty())
+    return;
+  auto message = check->getAttrOfType<StringAttr>(kMessageAttrName);
+  check->setAttr(kMessageAttrName,
+                 StringAttr::get(check->getContext(),
+                                 message.getValue() + " (from " +
+                                     llvm::join(sources, " and ") + ")"));
+}
+
+static LogicalResult
+createShapeFunction(func::FuncOp function,
+                    const FrozenRewritePatternSet &patterns) {
+  func::FuncOp shapes = cloneAsShapeFunction(function);
+  fold(shapes, patterns);
+  shapes.walk(guardDivision);
+  eraseRedundantChecks(shapes);
+  fold(shapes, patterns);
+  if (failed(verifyOnlySizesRemain(shapes)))
+    return failure();
+  for (Operation *check : getChecks(shapes))
+    nameInputs(check, function);
+  return success();
+}
+
+namespace {
+struct PrepareEntryPointsPass
+    : moe::impl::PrepareEntryPointsPassBase<PrepareEntryPointsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    SmallVector<func::FuncOp> functions = getPublicFunctions(getOperation());
+    if (functions.empty()) {
+      emitError(getOperation().getLoc(),
+                "the module has no public function to compile");
+      return signalPassFailure();
+    }
+
+    FrozenRewritePatternSet patterns = getFoldingPatterns(&getContext());
+    for (func::FuncOp function : functions) {
+      if (failed(verifyEntryPoint(function)))
+        return signalPassFailure();
+      function->setAttr(kTargetAttrName,
+                        StringAttr::get(&getContext(), target));
+      annotateArguments(function);
+      function.walk(expandReshape);
+      if (failed(createShapeFunction(function, patterns)))
+        return signalPassFailure();
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,85 @@
+//===- ResultsToOutputs.cpp - Results in the caller's buffers -------------===//
+
+#include "Conventions.h"
+#include "moe/Conversion/HostToRuntime/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::moe {
+#define GEN_PASS_DEF_RESULTSTOOUTPUTSPASS
+#include "moe/Conversion/HostToRuntime/Passes.h.inc"
+} // namespace mlir::moe
+
+using namespace mlir;
+using namespace mlir::moe::host;
+
+/// Returns the allocation that has the same elements as `buffer`, in the same
+/// order, if there is one.
+static memref::AllocOp findWholeAllocation(Value buffer) {
+  while (isa_and_present<memref::CastOp, memref::CollapseShapeOp,
+                         memref::ExpandShapeOp>(buffer.getDefiningOp()))
+    buffer = buffer.getDefiningOp()->getOperand(0);
+  auto alloc = buffer.getDefiningOp<memref::AllocOp>();
+  return alloc && alloc.getType().getLayout().isIdentity() ? alloc : nullptr;
+}
+
+static void replaceAllocation(memref::AllocOp alloc, Value output) {
+  ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
+  MemRefType type = alloc.getType();
+  if (type != output.getType()) {
+    SmallVector<OpFoldResult> sizes = alloc.getMixedSizes();
+    SmallVector<OpFoldResult> strides = getAsIndexOpFoldResult(
+        b.getContext(), type.getStridesAndOffset().first);
+    Value stride = arith::ConstantIndexOp::create(b, 1);
+    for (int64_t axis : llvm::reverse(llvm::seq(type.getRank()))) {
+      if (getConstantIntValue(strides[axis]) == ShapedType::kDynamic)
+        strides[axis] = stride;
+      stride = b.createOrFold<arith::MulIOp>(
+          stride, getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[axis]));
+    }
+    output = memref::ReinterpretCastOp::create(
+        b, type, output, b.getIndexAttr(0), sizes, strides);
+  }
+  alloc.replaceAllUsesWith(output);
+  alloc.erase();
+}
+
+static LogicalResult convertResults(func::FuncOp function) {
+  auto terminator = dyn_cast<func::ReturnOp>(function.front().back());
+  if (!terminator ||
+      !llvm::all_of(function.getResultTypes(), llvm::IsaPred<MemRefType>))
+    return emitError(function.getLoc(),
+                     "expected a function of one block that returns memrefs");
+
+  ImplicitLocOpBuilder b(terminator.getLoc(), terminator);
+  DictionaryAttr marker =
+      b.getDictionaryAttr(b.getNamedAttr(kOutputAttrName, b.getUnitAttr()));
+  for (OpOperand &result : terminator->getOpOperands()) {
+    auto type = cast<MemRefType>(result.get().getType());
+    if (failed(function.insertArgument(
+            function.getNumArguments(),
+            MemRefType::get(type.getShape(), type.getElementType()), marker,
+            b.getLoc())))
+      return failure();
+    Value output = function.getArguments().back();
+    if (memref::AllocOp alloc = findWholeAllocation(result.get()))
+      replaceAllocation(alloc, output);
+    else
+      memref::CopyOp::create(b, result.get(), output);
+  }
+  terminator->setOperands({});
+  return function.eraseResults(BitVector(function.getNumResults(), true));
+}
+
+namespace {
+struct ResultsToOutputsPass
+    : moe::impl::ResultsToOutputsPassBase<ResultsToOutputsPass> {
+  void runOnOperation() override {
+    for (func::FuncOp function : getPublicFunctions(getOperation()))
+      if (failed(convertResults(function)))
+        return signalPassFailure();
+  }
+};
+} // namespace
