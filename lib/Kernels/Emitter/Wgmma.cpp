@@ -93,6 +93,29 @@ Accumulator Accumulator::multiplyAdd(Ptr rows, Ptr columns) const {
   return next;
 }
 
+Accumulator
+Accumulator::updateFirst(I32 columns,
+                         function_ref<Accumulator(Accumulator)> update) const {
+  auto emitCase = [&](int index) {
+    Accumulator narrow = withValues({});
+    narrow.width = (index + 1) * kMmaColumnStep;
+    int count = getRegisterCount(narrow.width),
+        stride = getRegisterCount(width);
+    for (int block = 0; block < blocks; ++block)
+      llvm::append_range(narrow.registers,
+                         ArrayRef(registers).slice(block * stride, count));
+    narrow = update(narrow);
+    SmallVector<Value> all = registers;
+    for (int block = 0; block < blocks; ++block)
+      llvm::copy(ArrayRef(narrow.registers).slice(block * count, count),
+                 all.begin() + block * stride);
+    return all;
+  };
+  return withValues(k->dispatch((columns - 1) / kMmaColumnStep,
+                                width / kMmaColumnStep,
+                                ValueRange(registers).getTypes(), emitCase));
+}
+
 void Accumulator::waitForPrevious() const {
   NVVM::WgmmaWaitGroupSyncOp::create(*k, 1);
 }
@@ -106,24 +129,6 @@ std::array<F32, 2> Product::getPair(int block, int half, int step) const {
   size_t first = block * registers.size() / blocks +
                  step * getRegisterCount(kMmaColumnStep) + half * 2;
   return {F32(*k, registers[first]), F32(*k, registers[first + 1])};
-}
-
-Product Product::withWidth(Kernel &k, int blocks, I32 columns, int maxColumns,
-                           function_ref<Product(int)> compute) {
-  int fullCount = getRegisterCount(maxColumns);
-  SmallVector<Type> types(blocks * fullCount, k.getF32Type());
-  I32 index = (columns - 1) / kMmaColumnStep;
-  return {k, blocks,
-          k.dispatch(index, maxColumns / kMmaColumnStep, types, [&](int i) {
-            int width = (i + 1) * kMmaColumnStep;
-            int count = getRegisterCount(width);
-            Product narrow = compute(width);
-            SmallVector<Value> padded(types.size(), F32(0).materialize(k));
-            for (int block = 0; block < blocks; ++block)
-              llvm::copy(ArrayRef(narrow.registers).slice(block * count, count),
-                         padded.begin() + block * fullCount);
-            return padded;
-          })};
 }
 
 void storeTransposed(Kernel &k, Ptr row, ArrayRef<I32> fragments) {

@@ -54,29 +54,27 @@ static void consume(Kernel &k, const GemmPlan &plan, const Gemm &gemm,
   I32 ownWeights = part * (plan.getConsumerWeightRows() * kSwizzleBytes);
   Epilogue epilogue(k, plan, gemm, consumer);
 
-  auto multiply = [&](int width) {
-    Accumulator zero(k, type, tiling.blocks, width);
-    Accumulator sum =
-        k.loop(plan.getSteps(), zero, [&](I32 step, Accumulator acc) {
-          Slot slot = ring.wait();
-          acc = acc.multiplyAdd(slot.data + ownWeights,
-                                slot.data + plan.getWeightBytes());
-          acc.waitForPrevious();
-          ring.release(/*age=*/1, step > 0);
-          return acc;
-        });
-    if (turns)
-      turns->pass(consumer);
-    return sum.finish();
+  auto multiply = [&](Accumulator zero) {
+    return k.loop(plan.getSteps(), zero, [&](I32 step, Accumulator acc) {
+      Slot slot = ring.wait();
+      acc = acc.multiplyAdd(slot.data + ownWeights,
+                            slot.data + plan.getWeightBytes());
+      acc.waitForPrevious();
+      ring.release(/*age=*/1, step > 0);
+      return acc;
+    });
   };
 
   if (turns)
     ring.skip(firstTile * plan.getSteps());
   tiles.forEach(firstTile, turns ? tiling.consumers : 1, [&](Tile tile) {
+    Accumulator sum(k, type, tiling.blocks, tiling.rows);
     if (turns)
       turns->wait(consumer);
-    Product product =
-        Product::withWidth(k, tiling.blocks, tile.rows, tiling.rows, multiply);
+    sum = sum.updateFirst(tile.rows, multiply);
+    if (turns)
+      turns->pass(consumer);
+    Product product = sum.finish();
     ring.release(/*age=*/0);
     if (turns)
       ring.skip(plan.getSteps());

@@ -21,8 +21,9 @@ constexpr int kMaxMmaColumns = 256;
 
 constexpr int kMaxStages = 32;
 constexpr int kBarrierBytes = 1024;
-/// What a thread needs besides accumulators.
-constexpr int kScalarRegisters = 40;
+/// What a consumer needs besides accumulators.
+constexpr int kScalarRegisters = 32;
+constexpr int kProducerRegisters = 56;
 
 Expected<GemmTiling> GemmTiling::parse(StringRef text) {
   GemmTiling tiling;
@@ -140,7 +141,7 @@ static llvm::Error planRegisters(GemmPlan &plan) {
       llvm::alignDown(kRegisters / tiling.residents / plan.getThreadCount(), 8);
   if (needed > available && tiling.residents == 1 && tiling.consumers == 2) {
     // The producer gives up what it does not need.
-    plan.producerRegisters = kScalarRegisters;
+    plan.producerRegisters = kProducerRegisters;
     available += (available - plan.producerRegisters) / tiling.consumers;
     plan.consumerRegisters = available;
   }

@@ -149,11 +149,13 @@ private:
       starts.push_back((sourceRows + row).loadInt() * vectorsPerSource);
     }
 
+    Ptr source = input + ownVector * kVectorLength;
     I32 rowsLeft = tile.rows - ownRow;
     k.loop(plan.getSteps(), [&](I32 step) {
-      I32 vector = step * kVectorsPerRow + ownVector;
-      Pred inside = plan.depth % kStepDepth ? vector < vectorsPerSource : true;
-      vector = select(inside, vector, 0);
+      I32 vector = step * kVectorsPerRow;
+      Pred inside = plan.depth % kStepDepth
+                        ? vector + ownVector < vectorsPerSource
+                        : true;
       Slot slot = ring.acquire();
       for (size_t i = 0; i < starts.size(); ++i) {
         // Spelled so that passes with the same swizzle share their address.
@@ -163,7 +165,7 @@ private:
             (plan.getWeightBytes() + (pass - phase) * kSwizzleBytes);
         k.when(pass < rowsLeft, [&] {
           copyAsync(k, destination,
-                    input + widen(starts[i] + vector) * kVectorLength, inside);
+                    source + widen(starts[i] + vector) * kVectorLength, inside);
         });
       }
       slot.full.arriveAfterCopies();

@@ -24,11 +24,6 @@ public:
   /// `block * 64 + warp * 16 + half * 8`, and its first column `step * 8`.
   std::array<F32, 2> getPair(int block, int half, int step) const;
 
-  /// Emits a copy of `compute` for each width up to `maxColumns`, runs the
-  /// narrowest that has `columns`, and pads its product with zeros.
-  static Product withWidth(Kernel &k, int blocks, I32 columns, int maxColumns,
-                           function_ref<Product(int width)> compute);
-
 private:
   Kernel *k;
   int blocks;
@@ -41,6 +36,11 @@ class Accumulator {
 public:
   /// Starts from zero. The operands will be of `operandType`.
   Accumulator(Kernel &k, Type operandType, int blocks, int columns);
+
+  /// Emits a copy of `update` for each width up to this one's, and runs the
+  /// narrowest that has `columns`. It gets the accumulator's first columns.
+  Accumulator updateFirst(I32 columns,
+                          function_ref<Accumulator(Accumulator)> update) const;
 
   /// Starts adding `rows` times the transpose of `columns`, two swizzled tiles
   /// in shared memory.
