@@ -12,6 +12,8 @@ extern "C" {
 
 int moeOptMain(int argc, char **argv);
 int moeLspServerMain(int argc, char **argv);
+int moeCompileMain(int argc, char **argv);
+int moeRunMain(int argc, char **argv);
 
 #ifdef __cplusplus
 }

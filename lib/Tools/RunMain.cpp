@@ -1,0 +1,261 @@
+//===- RunMain.cpp - Compiles a file and runs it --------------------------===//
+
+#include "Run/FunctionAnalysis.h"
+#include "Run/Inputs.h"
+#include "Run/Invocation.h"
+#include "Run/Results.h"
+#include "Support.h"
+
+#include "moe-c/Tools.h"
+#include "moe/Compiler/Compiler.h"
+#include "moe/Runtime/Device.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/InitLLVM.h"
+
+#include <chrono>
+#include <cmath>
+
+using namespace mlir;
+using namespace mlir::moe;
+using llvm::Error;
+using llvm::Expected;
+using llvm::outs;
+namespace cl = llvm::cl;
+
+namespace {
+
+struct RunFlags : CompileFlags {
+  cl::opt<std::string> target{
+      "target", cl::cat(category), cl::init("auto"),
+      cl::value_desc("auto|cpu|sm_90a"),
+      cl::desc("Where to run (default: the GPU if it suits, else the CPU)")};
+  cl::opt<std::string> function{
+      "function", cl::cat(category), cl::value_desc("name"),
+      cl::desc("The function to run, if several are public")};
+  cl::list<std::string> inputs{
+      "input", cl::cat(category), cl::value_desc("[NAME=]FILE[:TENSOR]"),
+      cl::desc("Read inputs from .npy or .safetensors; the rest are random")};
+  cl::list<int64_t> tokens{
+      "tokens", cl::cat(category), cl::CommaSeparated, cl::value_desc("N,..."),
+      cl::desc("The dynamic sizes of random inputs (default 16)")};
+  cl::opt<uint64_t> seed{"seed", cl::cat(category), cl::value_desc("N"),
+                         cl::desc("The seed of random inputs (default 0)")};
+  cl::list<std::string> outputs{
+      "output", cl::cat(category), cl::value_desc("[INDEX=]FILE"),
+      cl::desc("Write results to .npy or .safetensors")};
+  cl::opt<bool> printResults{"print-results", cl::cat(category),
+                             cl::desc("Print every value of the results")};
+  cl::opt<bool> printKernels{"print-kernels", cl::cat(category),
+                             cl::desc("List the GPU kernels")};
+  cl::opt<bool> check{
+      "check", cl::cat(category),
+      cl::desc("Compare with the unfused decomposition on the CPU")};
+  cl::opt<double> tolerance{
+      "tolerance", cl::cat(category), cl::value_desc("error"),
+      cl::desc("The relative error that --check allows in a row")};
+  cl::opt<bool> bench{"bench", cl::cat(category),
+                      cl::desc("Time the compilation and the function")};
+};
+
+struct RunTarget {
+  std::string name;
+  int32_t device;
+  std::string description;
+};
+
+} // namespace
+
+static Error validate(const RunFlags &flags) {
+  if (flags.target != "auto" && flags.target != "cpu" &&
+      flags.target != "sm_90a")
+    return makeError("expected --target to be auto, cpu or sm_90a, but got "
+                     "'{0}'",
+                     flags.target.getValue());
+  for (int64_t size : flags.tokens)
+    if (size < 0 || size > INT32_MAX)
+      return makeError("expected --tokens to be from 0 to {0}, but got {1}",
+                       INT32_MAX, size);
+  if (flags.tolerance.getNumOccurrences() > 0 && !flags.check)
+    return makeError("--tolerance needs --check");
+  if (flags.tolerance < 0 || !std::isfinite(flags.tolerance.getValue()))
+    return makeError("expected --tolerance to be finite and not negative");
+  return Error::success();
+}
+
+static Expected<RunTarget> findGPU() {
+  MoeDeviceInfo info;
+  if (moeDeviceGetInfo(/*device=*/0, &info) != MOE_STATUS_SUCCESS)
+    return makeError("{0}", moeGetLastError());
+  if (info.computeCapability != 90)
+    return makeError("{0} is sm_{1}, not sm_90", StringRef(info.name),
+                     info.computeCapability);
+  return RunTarget{"sm_90a", /*device=*/0, info.name};
+}
+
+static Expected<RunTarget> chooseTarget(StringRef request) {
+  RunTarget cpu{"cpu", MOE_DEVICE_CPU,
+                llvm::formatv("{0} thread(s)", moeGetNumThreads())};
+  if (request == "cpu")
+    return cpu;
+  Expected<RunTarget> gpu = findGPU();
+  if (gpu)
+    return gpu;
+  std::string reason = llvm::toString(gpu.takeError());
+  if (request != "auto")
+    return makeError("cannot run on {0}: {1}", request, reason);
+  cpu.description += "\nno GPU is used: " + reason;
+  return cpu;
+}
+
+static Expected<const MoeFunction *>
+chooseFunction(const Executable &executable, StringRef name) {
+  ArrayRef<const MoeFunction *> functions = executable.getFunctions();
+  name.consume_front("@");
+  if (name.empty() && functions.size() == 1)
+    return functions.front();
+  if (const MoeFunction *function = executable.lookupFunction(name))
+    return function;
+
+  SmallVector<StringRef> names;
+  for (const MoeFunction *function : functions)
+    names.push_back(moeFunctionGetSignature(function)->name);
+  return makeError("{0}; give --function one of: {1}",
+                   name.empty()
+                       ? "there are several public functions"
+                       : "no public function is called '" + name.str() + "'",
+                   llvm::join(names, ", "));
+}
+
+static Error gatherInputs(const RunFlags &flags,
+                          const FunctionAnalysis &analysis, InputSet &inputs) {
+  for (StringRef flag : flags.inputs)
+    if (Error error = inputs.load(flag))
+      return error;
+  SmallVector<int64_t> tokens(flags.tokens.begin(), flags.tokens.end());
+  return inputs.fillRest(analysis, tokens, flags.seed);
+}
+
+static Error check(Compilation &compilation, StringRef function,
+                   const InputSet &inputs, ArrayRef<HostTensor> results,
+                   double tolerance) {
+  std::unique_ptr<Executable> executable =
+      compilation.createExecutable({"cpu", "fuse=false"});
+  if (!executable)
+    return makeError("cannot compile the reference for --check");
+  Invocation reference(executable->lookupFunction(function), MOE_DEVICE_CPU);
+  if (Error error = reference.run(inputs.getTensors(), Poison::Finite))
+    return error;
+
+  bool allPass = true;
+  for (auto [index, actual, expected] :
+       llvm::enumerate(results, reference.getResults()))
+    allPass &= compareByRow(outs() << "check " << index << ": ", actual,
+                            expected, tolerance);
+  if (!allPass)
+    return makeError("the results differ from the decomposition");
+  return Error::success();
+}
+
+static std::string formatSeconds(double seconds) {
+  if (seconds < 1e-3)
+    return llvm::formatv("{0:F1} us", seconds * 1e6);
+  if (seconds < 1)
+    return llvm::formatv("{0:F2} ms", seconds * 1e3);
+  return llvm::formatv("{0:F2} s", seconds);
+}
+
+static Error bench(Invocation &invocation) {
+  Expected<Timing> timing = invocation.benchmark();
+  if (!timing)
+    return timing.takeError();
+  outs() << "time: " << formatSeconds(timing->medianSeconds) << ", median of "
+         << timing->numSamples << "\n";
+  return Error::success();
+}
+
+static Error runFunction(const RunFlags &flags, Compilation &compilation,
+                         const MoeFunction *function, int32_t device) {
+  const MoeSignature &signature = *moeFunctionGetSignature(function);
+  SmallVector<OutputFile> outputs;
+  for (StringRef flag : flags.outputs)
+    if (Error error = OutputFile::parse(flag, signature.numOutputs)
+                          .moveInto(outputs.emplace_back()))
+      return error;
+
+  auto analysis =
+      FunctionAnalysis::create(compilation.getModule(), signature.name);
+  if (!analysis)
+    return analysis.takeError();
+  InputSet inputs(signature);
+  if (Error error = gatherInputs(flags, *analysis, inputs))
+    return error;
+  inputs.print(outs());
+
+  Invocation invocation(function, device);
+  if (Error error = invocation.run(inputs.getTensors(), Poison::NaN))
+    return error;
+  ArrayRef<HostTensor> results = invocation.getResults();
+  for (auto [index, result] : llvm::enumerate(results)) {
+    printSummary(outs() << "result " << index << ": ", result);
+    if (flags.printResults)
+      printValues(outs(), result);
+  }
+  for (const OutputFile &output : outputs)
+    if (Error error = output.write(results))
+      return error;
+
+  double tolerance = flags.tolerance.getNumOccurrences() > 0
+                         ? flags.tolerance
+                         : analysis->getTolerance();
+  if (flags.check)
+    if (Error error =
+            check(compilation, signature.name, inputs, results, tolerance))
+      return error;
+  return flags.bench ? bench(invocation) : Error::success();
+}
+
+static Error compileAndRun(const RunFlags &flags) {
+  if (Error error = validate(flags))
+    return error;
+  Expected<RunTarget> target = chooseTarget(flags.target);
+  if (!target)
+    return target.takeError();
+  CompileOptions options = flags.getCompileOptions(target->name);
+  if (Error error = options.validate())
+    return error;
+  auto compilation = flags.parseSource();
+  if (!compilation)
+    return compilation.takeError();
+
+  auto start = std::chrono::steady_clock::now();
+  std::unique_ptr<Executable> executable =
+      (*compilation)->createExecutable(options);
+  std::chrono::duration<double> compileTime =
+      std::chrono::steady_clock::now() - start;
+  if (!executable)
+    return makeError("cannot compile for --target={0}", target->name);
+  Expected<const MoeFunction *> function =
+      chooseFunction(*executable, flags.function);
+  if (!function)
+    return function.takeError();
+
+  outs() << "target: " << target->name << ", " << target->description << "\n";
+  if (flags.bench)
+    outs() << "compilation: " << formatSeconds(compileTime.count()) << "\n";
+  if (flags.printKernels) {
+    for (StringRef name : executable->getKernelNames())
+      outs() << "kernel: " << name << "\n";
+    if (executable->getKernelNames().empty())
+      outs() << "no GPU kernels\n";
+  }
+  return runFunction(flags, **compilation, *function, target->device);
+}
+
+int moeRunMain(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  RunFlags flags;
+  flags.parseCommandLine(argc, argv,
+                         "Compiles a Mixture-of-Experts layer and runs it\n");
+  return reportOutcome("moe-run", compileAndRun(flags));
+}

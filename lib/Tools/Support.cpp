@@ -1,0 +1,43 @@
+//===- Support.cpp - What moe-compile and moe-run share -------------------===//
+
+#include "Support.h"
+
+#include "moe/Compiler/Compiler.h"
+
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+
+CompileOptions CompileFlags::getCompileOptions(StringRef target) const {
+  std::string options = remarks ? "remarks=true " : "";
+  return {target.str(), StringRef(options + pipelineOptions).trim().str()};
+}
+
+void CompileFlags::parseCommandLine(int argc, char **argv, StringRef overview) {
+  llvm::cl::SetVersionPrinter([](raw_ostream &os) {
+    os << "moe-mlir " MOE_VERSION " (MLIR " LLVM_VERSION_STRING ")\n";
+  });
+  llvm::cl::HideUnrelatedOptions(category);
+  llvm::cl::ParseCommandLineOptions(argc, argv, overview);
+}
+
+llvm::Expected<std::unique_ptr<Compilation>> CompileFlags::parseSource() const {
+  auto source = llvm::MemoryBuffer::getFileOrSTDIN(sourcePath);
+  if (!source)
+    return llvm::createFileError(sourcePath, source.getError());
+  if (auto compilation = Compilation::parse(**source, llvm::errs()))
+    return compilation;
+  return makeError("cannot parse '{0}'", (*source)->getBufferIdentifier());
+}
+
+int moe::reportOutcome(StringRef tool, llvm::Error error) {
+  if (!error)
+    return EXIT_SUCCESS;
+  llvm::outs().flush();
+  llvm::WithColor::error(llvm::errs(), tool)
+      << llvm::toString(std::move(error)) << "\n";
+  return EXIT_FAILURE;
+}

@@ -1,0 +1,12 @@
+// Functions that return their inputs, to show what was read.
+
+func.func @one(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
+  return %x : tensor<?x3xf32>
+}
+
+func.func @many(%b: tensor<3xbf16>, %h: tensor<2x3x2xf16>, %i: tensor<2xi32>,
+                %l: tensor<i64>)
+    -> (tensor<3xbf16>, tensor<2x3x2xf16>, tensor<2xi32>, tensor<i64>) {
+  return %b, %h, %i, %l
+      : tensor<3xbf16>, tensor<2x3x2xf16>, tensor<2xi32>, tensor<i64>
+}

@@ -1,0 +1,1 @@
+add_moe_tool(moe-run moe-run.cpp)
