@@ -4,12 +4,10 @@
 #include "moe/Compiler/Pipelines.h"
 #include "moe/Conversion/MoEToGPU/Passes.h"
 
-#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
-#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -19,9 +17,9 @@ static void buildKernelPipeline(OpPassManager &pm) {
   pm.addPass(createCSEPass());
   pm.addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertNVVMToLLVMPass());
-  pm.addPass(createArithToLLVMConversionPass());
-  pm.addPass(createConvertControlFlowToLLVMPass());
-  pm.addPass(createUBToLLVMConversionPass());
+  ConvertToLLVMPassOptions options;
+  options.filterDialects = {"arith", "cf", "ub"};
+  pm.addPass(createConvertToLLVMPass(options));
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 

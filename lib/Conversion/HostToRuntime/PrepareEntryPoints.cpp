@@ -164,12 +164,11 @@ static func::FuncOp cloneAsShapeFunction(func::FuncOp function) {
   function.getBody().cloneInto(&shapes.getBody(), mapping);
 
   // Launches, stores and the like cannot change a size.
-  shapes.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
-      [](Operation *op) {
-        if (op->use_empty() && op->getNumRegions() == 0 &&
-            !op->hasTrait<OpTrait::IsTerminator>() && !isMemoryEffectFree(op))
-          op->erase();
-      });
+  shapes.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (op->use_empty() && op->getNumRegions() == 0 &&
+        !op->hasTrait<OpTrait::IsTerminator>() && !isMemoryEffectFree(op))
+      op->erase();
+  });
   insertChecks(shapes);
 
   Operation *terminator = shapes.front().getTerminator();
