@@ -1,0 +1,53 @@
+"""Fixtures that run a test on each device, with poisoned and guarded memory."""
+
+import math
+import os
+
+import pytest
+import torch
+
+from moe_mlir import _frameworks, _native
+
+pytest.register_assert_rewrite("reference")
+
+GUARD_BYTES = 256
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    torch.set_num_threads(1)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def poisoned_memory(monkeypatch):
+    """Poisons every result and workspace, and checks the bytes around them."""
+    buffers = []
+
+    def empty(self, shape, dtype, device):
+        dtype = self.dtypes[dtype]
+        # All ones is NaN. In an integer result it would be -1, a valid position.
+        poison = 0x7F if dtype in (torch.int32, torch.int64) else 0xFF
+        size = math.prod(shape) * dtype.itemsize + 2 * GUARD_BYTES
+        place = "cpu" if device == _native.CPU else f"cuda:{device}"
+        buffer = torch.full((size,), poison, dtype=torch.uint8, device=place)
+        buffers.append((buffer, poison))
+        return buffer[GUARD_BYTES:-GUARD_BYTES].view(dtype).view(shape)
+
+    monkeypatch.setattr(_frameworks.PyTorch, "empty", empty)
+    yield
+    for buffer, poison in buffers:
+        assert (buffer[:GUARD_BYTES].cpu() == poison).all(), "a write before a buffer"
+        assert (buffer[-GUARD_BYTES:].cpu() == poison).all(), "a write past a buffer"

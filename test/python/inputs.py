@@ -1,0 +1,142 @@
+"""Random inputs, and MLIR sources for them."""
+
+from dataclasses import dataclass
+
+import pytest
+import torch
+
+import moe_mlir
+import reference
+from moe_mlir import _activations
+
+DTYPES = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}
+TARGETS = {"cpu": "cpu", "cuda": "sm_90a"}
+
+# On both sides of each size at which a kernel or a tile is likely to change.
+TOKEN_COUNTS = [0, 1, 2, 7, 16, 17, 64, 65, 129, 257, 600, 1025, 2500]
+
+CLAMPED_SWIGLU = """{
+^bb0(%raw_gate: f32, %raw_up: f32):
+  %one = arith.constant 1.0 : f32
+  %minus_one = arith.constant -1.0 : f32
+  %gate = arith.minimumf %raw_gate, %one : f32
+  %capped = arith.minimumf %raw_up, %one : f32
+  %up = arith.maximumf %capped, %minus_one : f32
+  %negated = arith.negf %gate : f32
+  %exp = math.exp %negated : f32
+  %denominator = arith.addf %one, %exp : f32
+  %silu = arith.divf %gate, %denominator : f32
+  %product = arith.mulf %silu, %up : f32
+  moe.yield %product : f32
+}"""
+
+
+def region(activation):
+    if activation == "clamped":
+        return CLAMPED_SWIGLU
+    return _activations.ACTIVATIONS[activation].region()
+
+
+def tensor(*parts):
+    return f"tensor<{'x'.join(map(str, parts))}>"
+
+
+def on(device, *tensors):
+    return [t if t is None else t.to(device) for t in tensors]
+
+
+def skip_f32_gemm_on_gpu(device, dtype):
+    if device == "cuda" and dtype == "f32":
+        pytest.skip("the GPU's GEMMs are 16-bit")
+
+
+def random_logits(*shape):
+    """Logits that tie exactly or differ clearly, so that one ranking is right."""
+    return (torch.randn(shape) * 1024).round() / 1024
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The sizes and options of an MoE layer."""
+
+    experts: int = 8
+    k: int = 2
+    hidden: int = 256
+    inner: int = 128
+    dtype: str = "bf16"
+    activation: str = "swiglu"
+    bias: str | None = None
+
+    def __str__(self):
+        return "-".join(str(value) for value in vars(self).values() if value)
+
+    @property
+    def width(self):
+        return reference.arity(self.activation) * self.inner
+
+    def tokens(self, *leading):
+        """x, ids and routing weights."""
+        weights, ids = reference.gating(torch.randn(*leading, self.experts), self.k)
+        x = torch.randn(*leading, self.hidden).to(DTYPES[self.dtype])
+        return x, ids.int().contiguous(), weights.float()
+
+    def matrices(self):
+        """w_gate_up and w_down, scaled so that each product is about 1."""
+        gate_up = torch.randn(self.experts, self.width, self.hidden) / self.hidden**0.5
+        down = torch.randn(self.experts, self.hidden, self.inner) / self.inner**0.5
+        return gate_up.to(DTYPES[self.dtype]), down.to(DTYPES[self.dtype])
+
+    def biases(self):
+        """b_gate_up and b_down, or nothing."""
+        sizes = (self.width, self.hidden) if self.bias else ()
+        return [torch.randn(self.experts, n).to(DTYPES[self.bias]) for n in sizes]
+
+    def inputs(self, tokens):
+        """The arguments of `source`."""
+        x, logits = self.tokens(tokens)[0], random_logits(tokens, self.experts)
+        return [logits, x, *self.matrices(), *self.biases()]
+
+    def expected(self, logits, x, *parameters):
+        weights, ids = reference.gating(logits, self.k, renormalize=True)
+        return reference.experts(
+            x, ids, weights, *parameters, activation=self.activation
+        )
+
+    def compile(self, device, **options):
+        return moe_mlir.compile(self.source(), target=TARGETS[device], options=options)
+
+    def source(self):
+        """The layer from logits to output, unfused."""
+        experts, k, hidden, dtype = self.experts, self.k, self.hidden, self.dtype
+        logits, offsets = tensor("?", experts, "f32"), tensor(experts, "i32")
+        weights, ids = tensor("?", k, "f32"), tensor("?", k, "i32")
+        x, slots = tensor("?", hidden, dtype), tensor("?", k, hidden, dtype)
+        wide, inner = tensor("?", self.width, dtype), tensor("?", self.inner, dtype)
+        parameters = []
+
+        def gemm(name, rows, rows_type, outputs, inputs):
+            types = [rows_type, tensor(experts, outputs, inputs, dtype), offsets]
+            parameters.append(f"%w_{name}: {types[1]}")
+            text = f"moe.grouped_gemm {rows}, %w_{name}, %offsets"
+            if self.bias:
+                types.append(tensor(experts, outputs, self.bias))
+                parameters.append(f"%b_{name}: {types[3]}")
+                text += f" bias(%b_{name})"
+            return f"{text} : ({', '.join(types)}) -> {tensor('?', outputs, dtype)}"
+
+        gate_up = gemm("gate_up", "%rows", x, self.width, hidden)
+        down = gemm("down", "%inner", inner, hidden, self.inner)
+        arguments = ", ".join(parameters[::2] + parameters[1::2])
+        return f"""
+        func.func @layer(%logits: {logits}, %x: {x}, {arguments}) -> {x} {{
+          %weights, %ids = moe.topk_gating %logits k({k}) renormalize
+              : ({logits}) -> ({weights}, {ids})
+          %rows, %offsets, %positions = moe.permute %x, %ids num_experts({experts})
+              : ({x}, {ids}) -> ({x}, {offsets}, {ids})
+          %wide = {gate_up}
+          %inner = moe.activation %wide : ({wide}) -> {inner} {region(self.activation)}
+          %down = {down}
+          %slots = moe.unpermute %down, %positions : ({x}, {ids}) -> {slots}
+          %y = moe.combine %slots, %weights : ({slots}, {weights}) -> {x}
+          return %y : {x}
+        }}"""

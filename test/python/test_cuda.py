@@ -1,0 +1,136 @@
+"""Streams, graphs and sizes that only a GPU has."""
+
+import gc
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+import reference
+from inputs import Layer, on
+from moe_mlir import ops
+from reference import assert_rows_close, same_bits
+
+pytestmark = pytest.mark.gpu
+shares_the_layer = pytest.mark.xdist_group("cuda")
+
+
+def experts_operands(tokens):
+    return on("cuda", *Layer().tokens(tokens), *Layer().matrices())
+
+
+def test_graph_replays_on_new_data_after_its_executable_is_dropped():
+    layer = Layer()
+    executable = layer.compile("cuda")
+    captures = []
+    for tokens in [1, 50, 1200]:
+        inputs = on("cuda", *layer.inputs(tokens))
+        executable(*inputs)
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            captures.append((graph, inputs, executable(*inputs)))
+    del executable
+    gc.collect()
+
+    for graph, inputs, output in captures * 2:
+        fresh = layer.inputs(len(output))
+        for tensor, value in zip(inputs, fresh, strict=True):
+            tensor.copy_(value)
+        graph.replay()
+        assert_rows_close(output, layer.expected(*fresh), roundings=2)
+
+
+@shares_the_layer
+@pytest.mark.parametrize("tokens", [2, 700])
+def test_chained_layers_in_a_graph_wait_for_each_other(tokens):
+    x, *rest = experts_operands(tokens)
+
+    def chain(after_each):
+        y = x
+        for _ in range(4):
+            y = ops.dispatch_ffn_combine(y, *rest).add_(x)
+            after_each()
+        return y
+
+    want = chain(torch.cuda.synchronize)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        got = chain(lambda: None)
+    for _ in range(10):
+        graph.replay()
+        assert same_bits(got, want)
+
+
+@shares_the_layer
+def test_work_goes_to_the_current_stream():
+    x, *rest = experts_operands(100)
+    want = ops.dispatch_ffn_combine(x, *rest)
+    late = torch.zeros_like(x)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side := torch.cuda.Stream()):
+        # On any other stream the layer would read `late` too soon.
+        torch.cuda._sleep(100_000_000)
+        late.copy_(x)
+        got = ops.dispatch_ffn_combine(late, *rest)
+    side.synchronize()
+    assert same_bits(got, want)
+
+
+@shares_the_layer
+def test_threads_share_an_executable_on_their_own_streams():
+    jobs = [experts_operands(tokens) for tokens in [1, 30, 300, 2000]]
+    wanted = [ops.dispatch_ffn_combine(*operands) for operands in jobs]
+    torch.cuda.synchronize()
+
+    def run(operands):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            return [ops.dispatch_ffn_combine(*operands) for _ in range(10)]
+
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        results = list(pool.map(run, jobs))
+    torch.cuda.synchronize()
+    for outputs, want in zip(results, wanted, strict=True):
+        assert all(same_bits(output, want) for output in outputs)
+
+
+@pytest.mark.xdist_group("large")
+class TestMoreThan2To31Elements:
+    @pytest.fixture(autouse=True)
+    def room(self):
+        torch.cuda.empty_cache()
+        if torch.cuda.mem_get_info()[0] < 20e9:
+            pytest.skip("needs 20 GB of free GPU memory")
+
+    def normal(self, *shape):
+        return torch.randn(shape, dtype=torch.bfloat16, device="cuda")
+
+    def test_rows(self):
+        x, ids = self.normal(40000, 7168), torch.randint(4, (40000, 8), device="cuda")
+        rows, _, positions = ops.permute(x, ids, 4)
+        eighths = torch.full(ids.shape, 0.125, device="cuda")
+        assert torch.equal(ops.combine(ops.unpermute(rows, positions), eighths), x)
+
+    def test_slots_of_the_fused_op(self):
+        layer = Layer(k=8, hidden=7168, inner=64)
+        x, (_, ids, weights) = self.normal(40000, 7168), Layer(k=8).tokens(40000)
+        matrices = layer.matrices()
+        got = ops.dispatch_ffn_combine(x, *on("cuda", ids, weights, *matrices))
+        some = slice(None, None, 39999 // 67)
+        want = reference.experts(x[some], ids[some], weights[some], *matrices)
+        assert_rows_close(got[some], want, roundings=2)
+
+    def test_weights(self):
+        a, w = self.normal(20, 2048), self.normal(260, 4096, 2048)
+        offsets = torch.tensor([0] * 259 + [20], dtype=torch.int32, device="cuda")
+        want = reference.linear(a, w, None, 259)
+        assert_rows_close(ops.grouped_gemm(a, w, offsets), want)
+
+
+def test_mixed_devices_are_named():
+    x, ids, *rest = experts_operands(4)
+    with pytest.raises(ValueError, match="ids is on cpu, but x is on cuda:0"):
+        ops.dispatch_ffn_combine(x, ids.cpu(), *rest)
+
+
+def test_f32_experts_are_refused():
+    layer = Layer(dtype="f32")
+    with pytest.raises(TypeError, match="x must be bfloat16 or float16 on a GPU"):
+        ops.dispatch_ffn_combine(*on("cuda", *layer.tokens(4), *layer.matrices()))

@@ -1,0 +1,89 @@
+"""Bad input to `ops` raises an exception that names the parameter."""
+
+import pytest
+import torch
+
+import reference
+from inputs import Layer
+from moe_mlir import ops
+
+LAYER = Layer(hidden=16, inner=8, dtype="f32", bias="f32")
+NAMES = ["x", "ids", "weights", "w_gate_up", "w_down", "b_gate_up", "b_down"]
+
+
+@pytest.fixture
+def operands():
+    tensors = *LAYER.tokens(5), *LAYER.matrices(), *LAYER.biases()
+    return dict(zip(NAMES, tensors, strict=True))
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    ("spoil", "error"),
+    [
+        pytest.param(lambda t: t[:-1], ValueError, id="first-axis"),
+        pytest.param(lambda t: t[..., :-1].contiguous(), ValueError, id="last-axis"),
+        pytest.param(lambda t: t[None], ValueError, id="more-axes"),
+        pytest.param(lambda t: t.flatten()[0], ValueError, id="no-axes"),
+        pytest.param(lambda t: t.double(), TypeError, id="float64"),
+        pytest.param(lambda t: t.bool(), TypeError, id="bool"),
+        pytest.param(lambda t: t.tolist(), TypeError, id="list"),
+        pytest.param(lambda t: t.numpy(), TypeError, id="numpy"),
+        pytest.param(lambda t: t.to_sparse(), TypeError, id="sparse"),
+        pytest.param(lambda t: t.to("meta"), ValueError, id="meta"),
+    ],
+)
+def test_spoilt_operand(operands, name, spoil, error):
+    operands[name] = spoil(operands[name])
+    with pytest.raises(error, match=rf"\b{name}\b"):
+        ops.dispatch_ffn_combine(**operands)
+
+
+@pytest.mark.parametrize("name", ["w_gate_up", "w_down", "b_gate_up", "b_down"])
+def test_floats_of_another_type(operands, name):
+    operands[name] = operands[name].half()
+    with pytest.raises(TypeError, match=f"{name} must be float32, not float16"):
+        ops.dispatch_ffn_combine(**operands)
+
+
+@pytest.mark.parametrize("activation", ["swish", None, "relu2"])
+def test_activation_that_is_unknown_or_does_not_fit(operands, activation):
+    with pytest.raises(ValueError, match=str(activation)):
+        ops.dispatch_ffn_combine(**operands, activation=activation)
+
+
+def test_gradients_are_refused_rather_than_zero(operands):
+    want = reference.experts(**operands)
+    operands["w_down"] = torch.nn.Parameter(operands["w_down"])
+    with pytest.raises(ValueError, match="w_down requires grad"):
+        ops.dispatch_ffn_combine(**operands)
+    for mode in torch.no_grad, torch.inference_mode:
+        with mode():
+            reference.assert_rows_close(ops.dispatch_ffn_combine(**operands), want)
+
+
+@pytest.mark.parametrize(
+    ("k", "error"),
+    [(0, ValueError), (9, ValueError), (2.0, TypeError), (True, TypeError)],
+)
+def test_bad_k(k, error):
+    with pytest.raises(error, match="k must be"):
+        ops.topk_gating(torch.randn(3, 8), k)
+
+
+def test_other_ops():
+    x, ids, w = torch.randn(3, 8), torch.zeros(3, 2).int(), torch.randn(2, 4, 8)
+    with pytest.raises(ValueError, match="logits is empty"):
+        ops.topk_gating(torch.randn(3, 0), 1)
+    with pytest.raises(ValueError, match="num_experts"):
+        ops.permute(x, ids, 0)
+    with pytest.raises(TypeError, match="positions must be int32 or int64"):
+        ops.unpermute(x, ids.float())
+    with pytest.raises(ValueError, match="weights must have size 4 to match slots"):
+        ops.combine(w, torch.randn(2, 3))
+    with pytest.raises(ValueError, match="offsets must have size 2 to match w"):
+        ops.grouped_gemm(x, w, torch.tensor([1, 2, 3]))
+    with pytest.raises(ValueError, match="a must have 2 axes"):
+        ops.grouped_gemm(x[None], w, ids[0])
+    with pytest.raises(ValueError, match="bias"):
+        ops.grouped_gemm(x, w, ids[0], bias=torch.randn(4))

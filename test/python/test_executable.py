@@ -1,0 +1,194 @@
+"""compile() and the calling convention."""
+
+import functools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+import moe_mlir
+import reference
+from inputs import TARGETS, Layer, on
+from moe_mlir import CompileError, CopyWarning, TensorSpec, _builder, ops
+from reference import assert_rows_close, same_bits
+
+LAYER = Layer(hidden=64, inner=64)
+TWO_FUNCTIONS = """
+func.func @best(%logits: tensor<?x4xf32>) -> (tensor<?x1xf32>, tensor<?x1xi32>) {
+  %w, %i = moe.topk_gating %logits k(1)
+      : (tensor<?x4xf32>) -> (tensor<?x1xf32>, tensor<?x1xi32>)
+  return %w, %i : tensor<?x1xf32>, tensor<?x1xi32>
+}
+func.func @ranking(%logits: tensor<?x4xf32>) -> tensor<?x4xi32> {
+  %w, %i = moe.topk_gating %logits k(4)
+      : (tensor<?x4xf32>) -> (tensor<?x4xf32>, tensor<?x4xi32>)
+  return %i : tensor<?x4xi32>
+}
+"""
+
+pytestmark = pytest.mark.xdist_group("executable")
+compile_layer = functools.cache(LAYER.compile)
+
+
+@pytest.fixture
+def layer(device):
+    return compile_layer(device)
+
+
+@pytest.fixture
+def inputs(device):
+    return on(device, *LAYER.inputs(21))
+
+
+def test_signature(layer, device):
+    function = layer.functions["layer"]
+    assert layer.target == TARGETS[device]
+    assert function.inputs[1] == TensorSpec("x", (None, 64), "bf16")
+    assert [spec[1:] for spec in function.outputs] == [((None, 64), "bf16")]
+
+
+def test_given_output_and_workspace(layer, inputs, device):
+    out = torch.full_like(inputs[1], torch.nan)
+    size = layer.workspace_size(*inputs)
+    workspace = torch.randint(256, (size,), dtype=torch.uint8, device=device)
+    assert layer(*inputs, out=out, workspace=workspace) is out
+    assert_rows_close(out, LAYER.expected(*inputs), roundings=2)
+    # What one call leaves in the workspace does not disturb the next.
+    assert same_bits(layer(*inputs, workspace=workspace), out)
+
+
+def test_inputs_are_left_alone(layer, inputs):
+    copies = [tensor.clone() for tensor in inputs]
+    layer(*inputs)
+    assert all(map(same_bits, inputs, copies))
+
+
+def test_small_workspace_is_refused(layer, inputs, device):
+    size = layer.workspace_size(*inputs) // 2
+    with pytest.raises(ValueError, match="workspace"):
+        layer(*inputs, workspace=torch.empty(size, dtype=torch.uint8, device=device))
+
+
+def test_bad_output_is_refused(layer, inputs):
+    x = inputs[1]
+    with pytest.raises(ValueError, match="out"):
+        layer(*inputs, out=x[:20].clone())
+    with pytest.raises(TypeError, match="out"):
+        layer(*inputs, out=x.half())
+    with pytest.raises(ValueError, match="out must be contiguous"):
+        layer(*inputs, out=x.T.contiguous().T)
+    with pytest.raises(ValueError, match="out must hold 1 tensors, not 2"):
+        layer(*inputs, out=(x.clone(), x.clone()))
+    with pytest.raises(ValueError, match="overlap"):
+        layer(*inputs, out=x)
+
+
+def test_bad_input_is_named(layer, inputs):
+    logits, x, w_gate_up, w_down = inputs
+    with pytest.raises(TypeError, match="takes 4 inputs"):
+        layer(logits, x)
+    with pytest.raises(TypeError, match="w_down"):
+        layer(logits, x, w_gate_up, w_down.half())
+    with pytest.raises(ValueError, match="w_down"):
+        layer(logits, x, w_gate_up, w_down[:7])
+    with pytest.raises(ValueError, match="logits"):
+        layer(logits[:20], x, w_gate_up, w_down)
+
+
+def test_strided_input_is_copied_with_a_warning(layer, inputs):
+    logits, x, w_gate_up, w_down = inputs
+    with pytest.warns(CopyWarning, match="w_down") as caught:
+        got = layer(logits, x, w_gate_up, w_down.mT.contiguous().mT)
+    assert caught[0].filename == __file__
+    assert same_bits(got, layer(*inputs))
+
+
+@pytest.mark.filterwarnings("ignore::moe_mlir.CopyWarning")
+def test_input_at_an_odd_address(layer, inputs):
+    shifted = [torch.cat([t.new_zeros(1), t.flatten()])[1:].view_as(t) for t in inputs]
+    assert same_bits(layer(*shifted), layer(*inputs))
+
+
+def test_code_for_a_gpu_refuses_cpu_tensors():
+    with pytest.raises(ValueError, match="sm_90a"):
+        moe_mlir.compile(TWO_FUNCTIONS, target="sm_90a").functions["best"](
+            torch.randn(2, 4)
+        )
+
+
+def test_default_target_is_the_best_device():
+    on_hopper = torch.cuda.is_available() and torch.cuda.get_device_capability()[0] == 9
+    assert moe_mlir.compile(TWO_FUNCTIONS).target == ("sm_90a" if on_hopper else "cpu")
+
+
+def test_several_functions_and_results(device):
+    executable = moe_mlir.compile(TWO_FUNCTIONS, target=TARGETS[device])
+    logits = torch.tensor([[0.0, 3, 1, 2]], device=device)
+    with pytest.raises(TypeError, match="best, ranking"):
+        executable(logits)
+    best, ranking = executable.functions.values()
+    del executable
+    assert ranking(logits).tolist() == [[1, 3, 2, 0]]
+    out = logits.new_zeros(1, 1), logits.new_zeros(1, 1).int()
+    best(logits, out=out)
+    assert_rows_close(out[0], reference.gating(logits, 1)[0])
+    assert out[1].item() == 1
+
+
+def test_calls_from_several_threads():
+    layer, jobs = compile_layer("cpu"), [LAYER.inputs(n) for n in [1, 30, 200, 90] * 4]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda inputs: layer(*inputs), jobs))
+    for got, inputs in zip(results, jobs, strict=True):
+        assert same_bits(got, layer(*inputs))
+
+
+def test_python_runs_while_another_thread_compiles():
+    thread = threading.Thread(target=LAYER.compile, args=["cpu"])
+    thread.start()
+    turns = 0
+    while thread.is_alive():
+        thread.join(1e-4)
+        turns += 1
+    assert turns > 10
+
+
+def test_ops_compile_once_for_all_token_counts():
+    before = _builder._compile.cache_info().misses
+    for tokens in [1, 0, 77]:
+        ops.topk_gating(torch.randn(tokens, 11), 5)
+    assert _builder._compile.cache_info().misses == before + 1
+
+
+def test_remarks_are_given_on_request():
+    assert compile_layer("cpu").remarks == ""
+    assert "dispatch_ffn_combine" in LAYER.compile("cpu", remarks=True).remarks
+
+
+def test_diagnostics_locate_the_fault(tmp_path):
+    path = tmp_path / "gate.mlir"
+    path.write_text(TWO_FUNCTIONS.replace("k(4)", "k(5)"))
+    with pytest.raises(CompileError, match=r"gate\.mlir:8:\d+: error: .*\bk\b"):
+        moe_mlir.compile(path, target="cpu")
+
+
+@pytest.mark.parametrize("source", ["", "func.func @", b"\xff\xfe\0", b"ML\xefR\x01"])
+def test_source_that_is_not_a_program(source):
+    with pytest.raises(CompileError, match="error"):
+        moe_mlir.compile(source, target="cpu")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"source": 3}, TypeError, "source"),
+        ({"target": None}, TypeError, "target"),
+        ({"target": "sm_1"}, ValueError, "sm_1"),
+        ({"options": "fuse=false"}, TypeError, "options"),
+        ({"options": {"fusion": True}}, ValueError, "fusion"),
+    ],
+)
+def test_bad_arguments_of_compile(arguments, error, message):
+    with pytest.raises(error, match=message):
+        moe_mlir.compile(**{"source": TWO_FUNCTIONS, "target": "cpu"} | arguments)

@@ -1,0 +1,70 @@
+"""Every kind of kernel assembles cleanly. This needs ptxas, but no GPU."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from inputs import Layer
+
+pytestmark = pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas on PATH")
+
+# C75xx means that ptxas serialised wgmma or ignored setmaxnreg.
+FAULT = re.compile(r"\b[1-9]\d* bytes (stack frame|spill)|C75\d\d|\.extern\s+\.func")
+
+
+def assemble(ptx, folder):
+    """Returns what ptxas says, and the lines of that and the PTX that are faults."""
+    (folder / "kernels.ptx").write_text(ptx)
+    command = ["ptxas", "-arch=sm_90a", "-v", "kernels.ptx", "-o", "kernels.cubin"]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    log = result.stdout + result.stderr
+    assert result.returncode == 0, log
+    return log, [line for line in (log + ptx).splitlines() if FAULT.search(line)]
+
+
+@pytest.mark.parametrize(
+    ("layer", "fuse"),
+    [
+        (Layer(128, 8, 2048, 768), True),
+        (Layer(8, 2, 4096, 14336), True),
+        (Layer(512, 10, 2048, 512), True),
+        (Layer(32, 4, 2880, 2880, "f16", "geglu", bias="f16"), True),
+        (Layer(60, 4, 328, 176, activation="relu2", bias="f32"), True),
+        (Layer(5, 3, 75, 43, activation="clamped", bias="bf16"), True),
+        (Layer(128, 8, 2048, 768, activation="geglu_tanh", bias="f32"), False),
+        (Layer(1100, 32, 75, 43, "f16"), False),
+    ],
+    ids=str,
+)
+def test_kernels(layer, fuse, tmp_path, monkeypatch):
+    # Users may have no CUDA Toolkit, so nothing may come from its libdevice.
+    for variable in "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT":
+        monkeypatch.delenv(variable, raising=False)
+    executable = layer.compile("cuda", fuse=fuse)
+    log, faults = assemble(executable.ptx, tmp_path)
+    assert not faults, log
+    assembled = re.findall(r"Compiling entry function '(\w+)'", log)
+    assert sorted(assembled) == sorted(executable.kernel_names)
+    if layer.hidden % 8 == 0:
+        assert "wgmma.mma_async" in executable.ptx
+
+
+def test_a_stack_frame_is_noticed(tmp_path):
+    ptx = """
+    .version 8.0
+    .target sm_90a
+    .address_size 64
+    .visible .entry indexes_an_array(.param .u64 data) {
+      .local .align 4 .b8 array[1024];
+      .reg .b64 %data, %element;
+      .reg .b32 %value;
+      ld.param.u64 %data, [data];
+      ld.global.u64 %element, [%data];
+      st.local.u32 [array], 1;
+      ld.local.u32 %value, [%element];
+      st.global.u32 [%data], %value;
+      ret;
+    }"""
+    assert "stack frame" in assemble(ptx, tmp_path)[1][0]
