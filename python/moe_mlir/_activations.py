@@ -11,7 +11,7 @@ class Activation(NamedTuple):
 
     def region(self) -> str:
         arguments = ", ".join(f"%{name}: f32" for name in self.arguments)
-        return f"({{\n  ^bb0({arguments}):{self.body}    moe.yield %result : f32\n  }})"
+        return f"{{\n  ^bb0({arguments}):{self.body}    moe.yield %result : f32\n  }}"
 
 
 _SWIGLU = """

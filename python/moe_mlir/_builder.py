@@ -29,7 +29,7 @@ class _Signature(NamedTuple):
     operands: tuple[tuple[str, TensorType], ...]
     results: tuple[TensorType, ...]
     attributes: str
-    region: str
+    regions: str
 
     def source(self) -> str:
         arguments = ", ".join(f"%{name}: {type}" for name, type in self.operands)
@@ -39,7 +39,7 @@ class _Signature(NamedTuple):
         result_types = ", ".join(map(str, self.results))
         return (
             f"func.func @{self.op}({arguments}) -> ({result_types}) {{\n"
-            f'  {results} = "moe.{self.op}"({operands}) {self.region} '
+            f'  {results} = "moe.{self.op}"({operands}) {self.regions} '
             f"{{{self.attributes}}} : ({operand_types}) -> ({result_types})\n"
             f"  return {results} : {result_types}\n"
             "}\n"
@@ -98,10 +98,10 @@ class OpBuilder:
         leading = len(self._leading or ()) if axes[0] == "." else axes.count("?")
         return TensorType(leading, tuple([self.sizes[a] for a in letters]), dtype)
 
-    def run(self, *results: TensorType, attributes: str = "", region: str = "") -> Any:
+    def run(self, *results: TensorType, attributes: str = "", regions: str = "") -> Any:
         target = GPU_TARGET if self.on_gpu else "cpu"
         signature = _Signature(
-            self._op, tuple(self._types), results, attributes, region
+            self._op, tuple(self._types), results, attributes, regions
         )
         return _compile(signature, target)._run(self._operands)
 

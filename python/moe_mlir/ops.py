@@ -177,6 +177,6 @@ def dispatch_ffn_combine(
     result: Tensor = op.run(
         op.result("...kO" if weights is None else "...O", dtype),
         attributes=f"operandSegmentSizes = array<i32: {segments}>",
-        region=function.region(),
+        regions=f"({function.region()})",
     )
     return result

@@ -1,8 +1,7 @@
 """compile() and the calling convention."""
 
 import functools
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 import torch
@@ -145,12 +144,11 @@ def test_calls_from_several_threads():
 
 
 def test_python_runs_while_another_thread_compiles():
-    thread = threading.Thread(target=LAYER.compile, args=["cpu"])
-    thread.start()
-    turns = 0
-    while thread.is_alive():
-        thread.join(1e-4)
-        turns += 1
+    with ThreadPoolExecutor() as pool:
+        compiling, turns = pool.submit(LAYER.compile, "cpu"), 0
+        while wait([compiling], timeout=1e-4).not_done:
+            turns += 1
+    assert compiling.result().target == "cpu"
     assert turns > 10
 
 
