@@ -52,12 +52,18 @@ public:
            [&](Type type) { return type.isF32() || type == leaderType; });
   }
 
-  /// Checks the shapes, and returns whether everything has passed.
+  /// Checks shapes and attributes, and returns whether everything has passed.
   LogicalResult finish() {
     if (hasFailed)
       return failure();
     if (std::optional<std::string> conflict = ShapeSignature(op).findConflict())
       return op->emitOpError(*conflict);
+    // A misspelled option would otherwise be ignored. Other dialects prefix
+    // their attributes.
+    for (NamedAttribute attribute : op->getDiscardableAttrs())
+      if (!attribute.getName().getValue().contains('.'))
+        return op->emitOpError("has no attribute '")
+               << attribute.getName().getValue() << "'";
     return success();
   }
 

@@ -247,3 +247,11 @@ func.func @combine_c3_rank(%slots: tensor<?x2x8xf16>, %weights: tensor<?x2xf32>)
   %0 = moe.combine %slots, %weights : (tensor<?x2x8xf16>, tensor<?x2xf32>) -> tensor<?x2x8xf16>
   return
 }
+
+// -----
+
+func.func @misspelled_attribute(%logits: tensor<?x8xf32>) {
+  // expected-error @+1 {{has no attribute 'renormalise'}}
+  %0:2 = moe.topk_gating %logits k(2) {renormalise} : (tensor<?x8xf32>) -> (tensor<?x2xf32>, tensor<?x2xi32>)
+  return
+}
