@@ -6,6 +6,7 @@
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace mlir;
@@ -17,6 +18,8 @@ CompileOptions CompileFlags::getCompileOptions(StringRef target) const {
 }
 
 void CompileFlags::parseCommandLine(int argc, char **argv, StringRef overview) {
+  llvm::setBugReportMsg("This is a bug in moe-mlir. Please report it, with the "
+                        "input and the following.\n");
   llvm::cl::SetVersionPrinter([](raw_ostream &os) {
     os << "moe-mlir " MOE_VERSION " (MLIR " LLVM_VERSION_STRING ")\n";
   });
@@ -34,9 +37,12 @@ llvm::Expected<std::unique_ptr<Compilation>> CompileFlags::parseSource() const {
 }
 
 int moe::reportOutcome(StringRef tool, llvm::Error error) {
+  llvm::outs().flush();
+  if (std::error_code code = llvm::outs().error(); code && !error)
+    error = makeError("cannot write to standard output: {0}", code.message());
+  llvm::outs().clear_error();
   if (!error)
     return EXIT_SUCCESS;
-  llvm::outs().flush();
   llvm::WithColor::error(llvm::errs(), tool)
       << llvm::toString(std::move(error)) << "\n";
   return EXIT_FAILURE;

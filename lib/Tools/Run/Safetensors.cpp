@@ -90,16 +90,22 @@ Expected<StoredTensors> moe::parseSafetensors(StringRef contents) {
   if (!header)
     return makeError("the header is not a JSON object");
 
+  StringRef data = rest.drop_front(length);
+  size_t numUsed = 0;
   StoredTensors tensors;
   for (const json::Object::value_type *entry : json::sortedElements(*header)) {
     std::string name = entry->first.str();
     if (name == "__metadata__")
       continue;
-    if (Error error = parseEntry(entry->second, rest.drop_front(length))
-                          .moveInto(tensors[name]))
+    if (Error error = parseEntry(entry->second, data).moveInto(tensors[name]))
       return makeError("tensor '{0}': {1}", name,
                        llvm::toString(std::move(error)));
+    numUsed += tensors[name].bytes.size();
   }
+  // Otherwise a wrong header length would silently shift every element.
+  if (numUsed != data.size())
+    return makeError("the tensors take {0} bytes, but {1} follow the header",
+                     numUsed, data.size());
   return tensors;
 }
 

@@ -74,6 +74,7 @@ def write_invalid():
     safetensors = Path("single.safetensors").read_bytes()
     Path("cut-header.safetensors").write_bytes(safetensors[:20])
     Path("cut-data.safetensors").write_bytes(safetensors[:-1])
+    Path("long.safetensors").write_bytes(safetensors + b"\0")
     Path("lfs.safetensors").write_text("version https://git-lfs.github.com/spec/v1\n")
     write_safetensors("syntax.safetensors", '{"x": }')
     write_safetensors("deep.safetensors", '{"x": ' + "[" * 10**6)
