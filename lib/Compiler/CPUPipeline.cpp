@@ -41,6 +41,7 @@ void moe::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createCPUTileMatmulsPass());
   pm.addPass(createCPUVectorizeMatmulsPass(chooseRegisterTile()));
   pm.addPass(createCPULowerToLoopsPass());
+  pm.addPass(createCPUKeepLoopsRolledPass());
 
   pm.addPass(arith::createArithExpandOpsPass());
   pm.addPass(createCPUExpandArithmeticPass());

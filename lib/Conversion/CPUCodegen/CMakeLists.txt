@@ -1,6 +1,7 @@
 add_moe_library(MoECPUCodegen
   DotProducts.cpp
   ExpandArithmetic.cpp
+  KeepLoopsRolled.cpp
   LowerToLoops.cpp
   TileMatmuls.cpp
   VectorizeMatmuls.cpp

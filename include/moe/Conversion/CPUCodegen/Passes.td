@@ -88,6 +88,16 @@ def CPULowerToLoopsPass : Pass<"moe-cpu-lower-to-loops"> {
   ];
 }
 
+def CPUKeepLoopsRolledPass : Pass<"moe-cpu-keep-loops-rolled"> {
+  let summary = "Ask LLVM not to unroll any `scf.for`";
+  let description = [{
+    The matmul kernel is unrolled as far as the registers allow, and the other
+    loops are bound by memory. Unrolling them again would double the time that
+    LLVM takes. They are still vectorised.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def CPUExpandArithmeticPass
     : Pass<"moe-cpu-expand-arithmetic", "::mlir::ModuleOp"> {
   let summary = "Reduce arith and math to what LLVM and libm provide";
