@@ -8,7 +8,6 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -99,6 +98,14 @@ static bool isBF16Conversion(Operation *op) {
 // Ops without a lowering to LLVM
 //===----------------------------------------------------------------------===//
 
+/// Upstream's expansion in MLIR 22 swaps the bounds.
+static LogicalResult expandClamp(math::ClampFOp op, PatternRewriter &rewriter) {
+  Value capped = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(),
+                                           op.getMax());
+  rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, capped, op.getMin());
+  return success();
+}
+
 /// Compares the magnitude of `x` with the number that `getBound` gives.
 static Value compareMagnitude(PatternRewriter &rewriter,
                               arith::CmpFPredicate predicate, Value x,
@@ -141,7 +148,7 @@ static LogicalResult expandMissingOps(ModuleOp module) {
   arith::populateExpandBFloat16Patterns(patterns);
 
   target.addIllegalOp<math::ClampFOp, math::IsInfOp, math::IsNormalOp>();
-  math::populateExpansionPatterns(patterns, {"clampf"});
+  patterns.add(expandClamp);
   patterns.add(expandIsInf);
   patterns.add(expandIsNormal);
 
