@@ -1,0 +1,115 @@
+//===- GPUTest.cpp - Tests of host code, run on the mock driver -----------===//
+
+#include "MockDriver.h"
+#include "Program.h"
+
+namespace {
+class GPUTest : public testing::Test {
+protected:
+  GPUTest() { mock::takeLog(); }
+};
+} // namespace
+
+static const char launchesPath[] = "test/Compiler/Inputs/launches.mlir";
+
+TEST_F(GPUTest, LaunchesWithTheRightArguments) {
+  Program program(readSource(launchesPath), "sm_90a");
+  program.device = 1;
+  ASSERT_TRUE(succeeds(program.run({Array({6, 32})})));
+  EXPECT_EQ(program.outputs[1].values, program.inputs[0].values);
+  EXPECT_EQ(program.workspace.size(), 768U + MOE_WORKSPACE_ALIGNMENT);
+
+  std::vector<mock::Launch> launches = mock::takeLog().launches;
+  ASSERT_EQ(launches.size(), 2U);
+  const mock::Launch &copy = launches[0];
+  char *temporary = copy.getArgument<char *>(1);
+  EXPECT_EQ(copy.kernel, "copy");
+  EXPECT_EQ(copy.grid, (mock::Dim3{6, 1, 1}));
+  EXPECT_EQ(copy.cluster, mock::Dim3());
+  EXPECT_FALSE(copy.overlap);
+  EXPECT_EQ(copy.getArgument<float *>(0), program.inputs[0].values.data());
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(temporary) % 256, 0U);
+  EXPECT_GE(temporary, program.workspace.data());
+  EXPECT_LT(temporary, program.workspace.data() + 256);
+  EXPECT_EQ(copy.getArgument<int64_t>(2), 6 * 32);
+
+  const mock::Launch &fill = launches[1];
+  auto map = fill.getArgument<mock::TensorMap>(0);
+  EXPECT_EQ(fill.device, 1);
+  EXPECT_EQ(fill.grid, (mock::Dim3{114, 1, 1}));
+  EXPECT_EQ(fill.block, (mock::Dim3{128, 1, 1}));
+  EXPECT_EQ(fill.cluster, (mock::Dim3{2, 1, 1}));
+  EXPECT_EQ(fill.sharedMemorySize, 200000U);
+  EXPECT_TRUE(fill.overlap);
+  EXPECT_EQ(map.base, temporary);
+  EXPECT_EQ(map.elementSize, 4U);
+  EXPECT_EQ(map.sizes, (std::array<uint64_t, 5>{32, 6}));
+  EXPECT_EQ(map.strides, (std::array<uint64_t, 4>{128}));
+  EXPECT_EQ(map.box, (std::array<uint32_t, 5>{32, 8}));
+  EXPECT_EQ(fill.getArgument<float *>(1), program.outputs[0].values.data());
+  EXPECT_EQ(fill.getArgument<float>(2), 1.5F);
+}
+
+TEST_F(GPUTest, LoadsModulesOnFirstUseAndUnloadsThemWithTheExecutable) {
+  {
+    Program program(readSource(launchesPath), "sm_90a");
+    for (auto [rows, numLoads] : {std::pair(0, 0), {2, 1}, {3, 0}, {9, 1}}) {
+      ASSERT_TRUE(succeeds(program.run({Array({rows, 32})})));
+      EXPECT_EQ(mock::takeLog().numLoads, numLoads) << rows;
+    }
+    ASSERT_EQ(moeExecutableGetNumKernels(program.executable), 2);
+    EXPECT_STREQ(moeExecutableGetKernelName(program.executable, 1), "fill");
+    EXPECT_EQ(moeExecutableGetKernelName(program.executable, 2), nullptr);
+  }
+  EXPECT_EQ(mock::takeLog().numUnloads, 2);
+}
+
+TEST_F(GPUTest, CopiesContiguousSlices) {
+  Program program(R"(
+    func.func @f(%x: tensor<?x2xf32>) -> tensor<4xf32> {
+      %rows = tensor.extract_slice %x[1, 0] [2, 2] [1, 1]
+          : tensor<?x2xf32> to tensor<2x2xf32>
+      %flat = tensor.collapse_shape %rows [[0, 1]]
+          : tensor<2x2xf32> into tensor<4xf32>
+      return %flat : tensor<4xf32>
+    })",
+                  "sm_90a");
+  ASSERT_TRUE(succeeds(program.run({Array({4, 2})})));
+  EXPECT_EQ(program.outputs[0].values, (std::vector<float>{2, 3, 4, 5}));
+}
+
+/// The mock checks each launch and tensor map against the driver's rules. It
+/// reads no tensor, so they need addresses but no memory.
+TEST_F(GPUTest, TheExampleMakesValidDriverCallsAtAnyTokenCount) {
+  Program program(readSource("examples/qwen3_30b.mlir"), "sm_90a");
+  ASSERT_TRUE(succeeds(program.status));
+  const MoeFunction *function = moeExecutableGetFunction(program.executable, 0);
+  const MoeSignature *signature = moeFunctionGetSignature(function);
+
+  for (int64_t tokens : {0, 1, 16, 100, 1000, 8192, 1000000}) {
+    uintptr_t address = 0;
+    auto nextAddress = [&] {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      return reinterpret_cast<void *>(address += uintptr_t(1) << 40);
+    };
+    std::vector<int64_t> shapes[5];
+    MoeTensor tensors[5];
+    for (int i = 0; i < 5; ++i) {
+      const MoeTensorSpec &spec =
+          i < 4 ? signature->inputs[i] : signature->outputs[0];
+      shapes[i].assign(spec.shape, spec.shape + spec.rank);
+      if (shapes[i][0] == MOE_DYNAMIC_SIZE)
+        shapes[i][0] = tokens;
+      tensors[i] = {nextAddress(), shapes[i].data(), nullptr,
+                    spec.rank,     spec.dtype,       0};
+    }
+    size_t size = 0;
+    ASSERT_TRUE(
+        succeeds(moeFunctionGetWorkspaceSize(function, tensors, 4, &size)));
+    ASSERT_TRUE(succeeds(moeFunctionRun(function, tensors, 4, tensors + 4, 1,
+                                        nextAddress(), size, nullptr)))
+        << tokens;
+    size_t numLaunches = mock::takeLog().launches.size();
+    EXPECT_GE(numLaunches, tokens ? 2U : 0U) << tokens;
+  }
+}

@@ -1,0 +1,201 @@
+//===- LaunchTest.cpp - Tests of modules and launches ---------------------===//
+
+#include "MockDriver.h"
+#include "TestSupport.h"
+#include "moe/Runtime/Device.h"
+
+#include <thread>
+
+namespace {
+class LaunchTest : public testing::Test {
+protected:
+  LaunchTest() { mock::takeLog(); }
+  ~LaunchTest() override { unload(); }
+
+  void launch(MoeCall *call) {
+    int32_t value = 42;
+    void *arguments[] = {&value};
+    moeCallLaunch(call, &module, 1, &config, arguments);
+  }
+
+  MoeStatus launchOn(int32_t device, void *stream = nullptr) {
+    return runAsFunction(device, [&](MoeCall *call) { launch(call); }, stream);
+  }
+
+  void unload() {
+    MoeKernelModule *modules[] = {&module};
+    MoeFunction function = {MOE_ABI_VERSION, 1, modules};
+    moeFunctionUnload(&function);
+  }
+
+  const char *names[2] = {"first", "second"};
+  MoeKernelModule module = {nullptr,
+                            ".entry first(\n)\n"
+                            ".entry second(\n.param .u32 value\n)",
+                            names, 2};
+  MoeLaunchConfig config = {{4, 3, 2}, {128, 2, 1}, {}, 0, 0};
+};
+} // namespace
+
+static CUcontext getCurrentContext() {
+  CUcontext context = nullptr;
+  cuCtxGetCurrent(&context);
+  return context;
+}
+
+TEST_F(LaunchTest, PassesTheConfiguration) {
+  int stream = 0;
+  ASSERT_TRUE(succeeds(launchOn(0, &stream)));
+  config = {{4, 1, 1}, {32, 1, 1}, {2, 1, 1}, 1000, 1};
+  ASSERT_TRUE(succeeds(launchOn(0)));
+
+  std::vector<mock::Launch> launches = mock::takeLog().launches;
+  ASSERT_EQ(launches.size(), 2U);
+  EXPECT_EQ(launches[0].kernel, "second");
+  EXPECT_EQ(launches[0].grid, (mock::Dim3{4, 3, 2}));
+  EXPECT_EQ(launches[0].block, (mock::Dim3{128, 2, 1}));
+  EXPECT_EQ(launches[0].cluster, mock::Dim3());
+  EXPECT_EQ(launches[0].carveout, 100);
+  EXPECT_EQ(static_cast<void *>(launches[0].stream), &stream);
+  EXPECT_EQ(launches[0].getArgument<int32_t>(0), 42);
+  EXPECT_FALSE(launches[0].overlap);
+  EXPECT_EQ(launches[1].cluster, (mock::Dim3{2, 1, 1}));
+  EXPECT_EQ(launches[1].sharedMemorySize, 1000U);
+  EXPECT_TRUE(launches[1].overlap);
+}
+
+TEST_F(LaunchTest, AnEmptyGridLoadsAndLaunchesNothing) {
+  config.grid[1] = 0;
+  ASSERT_TRUE(succeeds(launchOn(0)));
+  mock::Log log = mock::takeLog();
+  EXPECT_EQ(log.numLoads, 0);
+  EXPECT_TRUE(log.launches.empty());
+}
+
+TEST_F(LaunchTest, AHugeGridIsNotTruncated) {
+  config.grid[0] = (int64_t(1) << 32) + 1;
+  EXPECT_TRUE(fails(launchOn(0), "grid 4294967297x3x2"));
+}
+
+TEST_F(LaunchTest, RaisesTheSharedMemoryLimitOnlyToGrowIt) {
+  for (int64_t size : {100000, 100000, 60000, 200000, 200000}) {
+    config.sharedMemorySize = size;
+    ASSERT_TRUE(succeeds(launchOn(0)));
+  }
+  EXPECT_EQ(mock::takeLog().numSharedMemoryChanges, 2);
+
+  config.sharedMemorySize = 300000;
+  EXPECT_TRUE(fails(launchOn(0), "300000 bytes of shared memory to second",
+                    MOE_STATUS_DRIVER_ERROR));
+}
+
+TEST_F(LaunchTest, LoadsOncePerDeviceAcrossThreads) {
+  std::vector<std::thread> threads(8);
+  for (std::thread &thread : threads)
+    thread = std::thread([&] {
+      for (int i = 0; i < 20; ++i)
+        EXPECT_TRUE(succeeds(launchOn(i % 2)));
+      EXPECT_EQ(getCurrentContext(), nullptr);
+    });
+  for (std::thread &thread : threads)
+    thread.join();
+  unload();
+
+  mock::Log log = mock::takeLog();
+  EXPECT_EQ(log.launches.size(), 160U);
+  EXPECT_EQ(log.numLoads, 2);
+  EXPECT_EQ(log.numUnloads, 2);
+}
+
+TEST_F(LaunchTest, KeepsAContextOfTheSameDeviceAndRestoresAnother) {
+  ASSERT_TRUE(succeeds(launchOn(0)));
+  CUcontext own = mock::createContext(0);
+  cuCtxPushCurrent(own);
+  EXPECT_TRUE(succeeds(launchOn(0)));
+  EXPECT_TRUE(succeeds(launchOn(1)));
+  EXPECT_EQ(getCurrentContext(), own);
+
+  mock::Log log = mock::takeLog();
+  EXPECT_EQ(log.numLoads, 3);
+  ASSERT_EQ(log.launches.size(), 3U);
+  EXPECT_EQ(log.launches[1].device, 0);
+  EXPECT_EQ(log.launches[2].device, 1);
+
+  unload();
+  EXPECT_EQ(mock::takeLog().numUnloads, 3);
+  cuCtxPopCurrent(&own);
+}
+
+TEST_F(LaunchTest, LoadsAndUnloadsDuringCapture) {
+  std::function<MoeStatus()> work = [&] {
+    MoeStatus status = launchOn(0);
+    unload();
+    return status;
+  };
+  auto enqueue = [](void *data) {
+    return (*static_cast<decltype(work) *>(data))();
+  };
+  double seconds = 0;
+  EXPECT_TRUE(succeeds(moeStreamTime(0, &work, enqueue, &work, &seconds)));
+  EXPECT_EQ(mock::takeLog().numUnloads, 1);
+
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  cuThreadExchangeStreamCaptureMode(&mode);
+  EXPECT_EQ(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+TEST_F(LaunchTest, ReportsTheLogOfBadPTX) {
+  module.ptx = "nonsense";
+  EXPECT_TRUE(fails(launchOn(0),
+                    "cannot load PTX: the mock refuses (CUDA_ERROR_MOCK)\n"
+                    "ptxas, line 1: syntax error",
+                    MOE_STATUS_DRIVER_ERROR));
+}
+
+TEST_F(LaunchTest, AMissingKernelLeavesNoModuleBehind) {
+  names[0] = "third";
+  EXPECT_TRUE(
+      fails(launchOn(0), "cannot load kernel third", MOE_STATUS_DRIVER_ERROR));
+  EXPECT_EQ(mock::takeLog().numUnloads, 1);
+}
+
+TEST_F(LaunchTest, NothingFollowsAFailure) {
+  char byte = 'a';
+  MoeStatus status = runAsFunction(0, [&](MoeCall *call) {
+    config.block[0] = 2000;
+    launch(call);
+    config.block[0] = 32;
+    launch(call);
+    moeCallCopy(call, &byte, "b", 1);
+    EXPECT_EQ(moeCallGetMultiprocessorCount(call), 1);
+  });
+  EXPECT_TRUE(fails(status, "cannot launch second (grid 4x3x2, block 2000x2x1",
+                    MOE_STATUS_DRIVER_ERROR));
+  EXPECT_TRUE(mock::takeLog().launches.empty());
+  EXPECT_EQ(byte, 'a');
+}
+
+TEST_F(LaunchTest, EncodesTensorMapsAtAnyAddress) {
+  alignas(64) char bytes[8 + 128];
+  int64_t layout[] = {256, 10, 3, 512, 5120, 64, 8, 1};
+  mock::TensorMap map;
+  auto encode = [&](MoeCall *call) {
+    moeCallEncodeTensorMap(call, bytes + 8, bytes, 2, 3, layout);
+    std::memcpy(&map, bytes + 8, sizeof(map));
+  };
+  ASSERT_TRUE(succeeds(runAsFunction(0, encode)));
+  EXPECT_EQ(map.base, bytes);
+  EXPECT_EQ(map.elementSize, 2U);
+  EXPECT_EQ(map.sizes, (std::array<uint64_t, 5>{256, 10, 3}));
+  EXPECT_EQ(map.strides, (std::array<uint64_t, 4>{512, 5120}));
+  EXPECT_EQ(map.box, (std::array<uint32_t, 5>{64, 8, 1}));
+
+  layout[3] = 520;
+  EXPECT_TRUE(fails(runAsFunction(0, encode),
+                    "(sizes 256x10x3, strides 520x5120, box 64x8x1)",
+                    MOE_STATUS_DRIVER_ERROR));
+
+  layout[1] = 0;
+  ASSERT_TRUE(succeeds(runAsFunction(0, encode)));
+  EXPECT_EQ(std::string(bytes + 8, 128), std::string(128, '\0'));
+}
