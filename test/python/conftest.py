@@ -1,7 +1,6 @@
 """Fixtures that run a test on each device, with poisoned and guarded memory."""
 
 import math
-import os
 
 import pytest
 import torch
@@ -12,8 +11,8 @@ pytest.register_assert_rewrite("reference")
 
 GUARD_BYTES = 256
 
-if "PYTEST_XDIST_WORKER" in os.environ:
-    torch.set_num_threads(1)
+# The references are many small steps, which threads only slow on a busy machine.
+torch.set_num_threads(1)
 
 
 def pytest_runtest_setup(item):

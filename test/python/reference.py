@@ -107,7 +107,7 @@ def experts(
     slots = torch.zeros(*ids.shape, w_down.shape[1], dtype=torch.float64)
     valid = (ids >= 0) & (ids < len(w_down))
     for expert in ids[valid].unique().tolist():
-        chosen = ids == expert
+        chosen = torch.where(ids == expert)
         inner = linear(copies[chosen], w_gate_up, b_gate_up, expert)
         slots[chosen] = linear(activate(inner, activation), w_down, b_down, expert)
     return slots if weights is None else combine(slots, exact(weights).where(valid, 0))

@@ -15,13 +15,14 @@ FAULT = re.compile(r"\b[1-9]\d* bytes (stack frame|spill)|C75\d\d|\.extern\s+\.f
 
 
 def assemble(ptx, folder):
-    """Returns what ptxas says, and the lines of that and the PTX that are faults."""
+    """Returns what ptxas says, and the parts of that and the PTX that are faults."""
     (folder / "kernels.ptx").write_text(ptx)
     command = ["ptxas", "-arch=sm_90a", "-v", "kernels.ptx", "-o", "kernels.cubin"]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     log = result.stdout + result.stderr
     assert result.returncode == 0, log
-    return log, [line for line in (log + ptx).splitlines() if FAULT.search(line)]
+    reports = log.split("Function properties for ") + ptx.splitlines()
+    return log, [report for report in reports if FAULT.search(report)]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_kernels(layer, fuse, tmp_path, monkeypatch):
         monkeypatch.delenv(variable, raising=False)
     executable = layer.compile("cuda", fuse=fuse)
     log, faults = assemble(executable.ptx, tmp_path)
-    assert not faults, log
+    assert not faults, "\n".join(faults)
     assembled = re.findall(r"Compiling entry function '(\w+)'", log)
     assert sorted(assembled) == sorted(executable.kernel_names)
     if layer.hidden % 8 == 0:
