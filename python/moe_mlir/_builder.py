@@ -1,85 +1,42 @@
 """Checks the operands of one op of the dialect, and compiles a function around it."""
 
 import functools
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 from . import _native
 from ._executable import GPU_TARGET, Function, compile
 from ._frameworks import DTYPE_NAMES
 from ._operands import Operands
 
-FLOATS = ("bf16", "f16", "f32")
-INTEGERS = ("i32", "i64")
-
-
-class TensorType(NamedTuple):
-    """A tensor type whose first `leading` sizes are dynamic."""
-
-    leading: int
-    sizes: tuple[int, ...]
-    dtype: str
-
-    def __str__(self) -> str:
-        parts = ["?"] * self.leading + [*map(str, self.sizes), self.dtype]
-        return f"tensor<{'x'.join(parts)}>"
-
-
-class _Signature(NamedTuple):
-    op: str
-    operands: tuple[tuple[str, TensorType], ...]
-    results: tuple[TensorType, ...]
-    attributes: str
-    regions: str
-
-    def source(self) -> str:
-        arguments = ", ".join(f"%{name}: {type}" for name, type in self.operands)
-        operands = ", ".join(f"%{name}" for name, _ in self.operands)
-        operand_types = ", ".join(str(type) for _, type in self.operands)
-        results = ", ".join(f"%{i}" for i in range(len(self.results)))
-        result_types = ", ".join(map(str, self.results))
-        return (
-            f"func.func @{self.op}({arguments}) -> ({result_types}) {{\n"
-            f'  {results} = "moe.{self.op}"({operands}) {self.regions} '
-            f"{{{self.attributes}}} : ({operand_types}) -> ({result_types})\n"
-            f"  return {results} : {result_types}\n"
-            "}\n"
-        )
-
-
-@functools.cache
-def _compile(signature: _Signature, target: str) -> Function:
-    return compile(signature.source(), target=target).functions[signature.op]
+# An operand's name, shape and dtype.
+Given = tuple[str, tuple[int, ...], str]
 
 
 class OpBuilder:
-    """One call of one op. Its operands are declared in the op's order.
+    """Builds a function around one op, whose operands are declared in order.
 
     Axes are named by letters. The first operand with a letter sets its size in
     `sizes`, and later ones must agree; likewise for the leading axes, "...".
     """
 
-    def __init__(self, op: str, tensors: dict[str, Any]) -> None:
-        self._op = op
-        self._operands = Operands(tensors)
-        self._types: list[tuple[str, TensorType]] = []
+    def __init__(self, given: tuple[Given, ...], on_gpu: bool) -> None:
+        self.given = {name: (shape, dtype) for name, shape, dtype in given}
+        self.on_gpu = on_gpu
+        self.sizes: dict[str, int] = {}
+        self._types: dict[str, str] = {}
         self._leading: tuple[int, ...] | None = None
         self._origins: dict[str, str] = {}
-        self.sizes: dict[str, int] = {}
-        self.on_gpu = self._operands.device != _native.CPU
 
     def operand(self, name: str, axes: str, dtypes: tuple[str, ...]) -> str:
         """Checks an operand against `axes`, such as "...H", and returns its dtype.
 
         "?" in front stands for one dynamic axis of any size.
         """
-        view = self._operands.views[name]
-        shape, dtype = view.shape, view.dtype
+        shape, dtype = self.given[name]
         if dtype not in dtypes:
             allowed = " or ".join(DTYPE_NAMES[d] for d in dict.fromkeys(dtypes))
-            where = " on a GPU" if self.on_gpu and dtype in FLOATS else ""
-            raise TypeError(
-                f"{name} must be {allowed}{where}, not {DTYPE_NAMES[dtype]}"
-            )
+            raise TypeError(f"{name} must be {allowed}, not {DTYPE_NAMES[dtype]}")
 
         letters = axes.lstrip(".?")
         leading = len(shape) - len(letters)
@@ -90,20 +47,29 @@ class OpBuilder:
             self._bind_leading(name, shape[:leading])
         for axis, letter in enumerate(letters, leading):
             self._bind(letter, name, shape, axis)
-        self._types.append((name, TensorType(leading, shape[leading:], dtype)))
+        self._types[name] = self.type(axes, dtype)
         return dtype
 
-    def result(self, axes: str, dtype: str) -> TensorType:
-        letters = axes.lstrip(".?")
-        leading = len(self._leading or ()) if axes[0] == "." else axes.count("?")
-        return TensorType(leading, tuple([self.sizes[a] for a in letters]), dtype)
+    def type(self, axes: str, dtype: str) -> str:
+        """The tensor type with these axes, of which the leading ones are dynamic."""
+        dynamic = len(self._leading or ()) if axes[0] == "." else axes.count("?")
+        sizes = [str(self.sizes[letter]) for letter in axes.lstrip(".?")]
+        return f"tensor<{'x'.join(['?'] * dynamic + sizes + [dtype])}>"
 
-    def run(self, *results: TensorType, attributes: str = "", regions: str = "") -> Any:
-        target = GPU_TARGET if self.on_gpu else "cpu"
-        signature = _Signature(
-            self._op, tuple(self._types), results, attributes, regions
+    def source(
+        self, op: str, *result_types: str, attributes: str = "", regions: str = ""
+    ) -> str:
+        arguments = ", ".join(f"%{name}: {type}" for name, type in self._types.items())
+        operands = ", ".join(f"%{name}" for name in self._types)
+        results = ", ".join(f"%{i}" for i in range(len(result_types)))
+        inputs, outputs = ", ".join(self._types.values()), ", ".join(result_types)
+        return (
+            f"func.func @{op}({arguments}) -> ({outputs}) {{\n"
+            f'  {results} = "moe.{op}"({operands}) {regions} {{{attributes}}}\n'
+            f"      : ({inputs}) -> ({outputs})\n"
+            f"  return {results} : {outputs}\n"
+            "}\n"
         )
-        return _compile(signature, target)._run(self._operands)
 
     def _bind_leading(self, name: str, sizes: tuple[int, ...]) -> None:
         if self._leading is None:
@@ -124,3 +90,26 @@ class OpBuilder:
                 f"axis {axis} of {name} must have size {self.sizes[letter]} to match "
                 f"{self._origins[letter]}, but its shape is {shape}"
             )
+
+
+@functools.cache
+def _compile(source: str, target: str) -> Function:
+    (function,) = compile(source, target=target).functions.values()
+    return function
+
+
+# Shapes seen lately skip the checks. Others find their code in the cache above.
+@functools.lru_cache(maxsize=4096)
+def _function_for(
+    build: Callable[..., str], given: tuple[Given, ...], on_gpu: bool, *options: Any
+) -> Function:
+    source = build(OpBuilder(given, on_gpu), *options)
+    return _compile(source, GPU_TARGET if on_gpu else "cpu")
+
+
+def call(build: Callable[..., str], tensors: dict[str, Any], *options: Any) -> Any:
+    """Runs on `tensors` the source that `build(builder, *options)` returns."""
+    operands = Operands(tensors)
+    given = [(name, view.shape, view.dtype) for name, view in operands.views.items()]
+    on_gpu = operands.device != _native.CPU
+    return _function_for(build, tuple(given), on_gpu, *options)._run(operands)
