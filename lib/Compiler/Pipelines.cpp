@@ -18,7 +18,6 @@
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Passes.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -58,8 +57,7 @@ void moe::buildBufferizationPipeline(OpPassManager &pm) {
 
 void moe::buildHostToLLVMPipeline(OpPassManager &pm) {
   pm.addNestedPass<func::FuncOp>(createForallToParallelLoopPass());
-  // This states the sizes of views in terms of the function's arguments.
-  pm.addNestedPass<func::FuncOp>(memref::createExpandStridedMetadataPass());
+  pm.addNestedPass<func::FuncOp>(createResolveViewsPass());
   addCleanUp(pm);
   pm.addPass(createPlanWorkspacePass());
   pm.addNestedPass<func::FuncOp>(createLowerAffinePass());

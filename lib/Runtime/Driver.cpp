@@ -130,12 +130,21 @@ MoeStatus DeviceScope::enter(int32_t ordinal) {
                                     "get the current context"));
   CUdevice current = 0;
   if (!context || driver.cuCtxGetDevice(&current) != CUDA_SUCCESS ||
-      current != device->handle) {
-    MOE_RETURN_IF_FAILED(driver.getPrimaryContext(*device, context));
-    MOE_RETURN_IF_FAILED(
-        driver.check(driver.cuCtxPushCurrent(context), "enter a context"));
-    pushed = true;
-  }
+      current != device->handle)
+    return enterPrimary(ordinal);
+  return driver.check(driver.cuCtxGetId(context, &contextId),
+                      "identify the context");
+}
+
+MoeStatus DeviceScope::enterPrimary(int32_t ordinal) {
+  Driver &driver = Driver::get();
+  Device *device = nullptr;
+  CUcontext context = nullptr;
+  MOE_RETURN_IF_FAILED(driver.getDevice(ordinal, device));
+  MOE_RETURN_IF_FAILED(driver.getPrimaryContext(*device, context));
+  MOE_RETURN_IF_FAILED(
+      driver.check(driver.cuCtxPushCurrent(context), "enter a context"));
+  pushed = true;
   return driver.check(driver.cuCtxGetId(context, &contextId),
                       "identify the context");
 }

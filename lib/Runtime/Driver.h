@@ -114,8 +114,9 @@ public:
   DeviceScope &operator=(const DeviceScope &) = delete;
   ~DeviceScope();
 
-  /// Call at most once.
+  /// Call at most one of these, once.
   MoeStatus enter(int32_t ordinal);
+  MoeStatus enterPrimary(int32_t ordinal);
 
   /// Unlike a CUcontext, this is never reused within a process.
   unsigned long long getContextId() const { return contextId; }

@@ -135,9 +135,13 @@ void moe::runtime::unloadModule(MoeKernelModule &module) {
   for (LoadedModule *loaded = list.get(); loaded; loaded = loaded->next.get()) {
     // A context that is neither current nor primary may no longer exist. If it
     // does, the module goes when it goes.
-    DeviceScope scope;
-    if (scope.enter(loaded->device) != MOE_STATUS_SUCCESS ||
-        scope.getContextId() != loaded->contextId)
+    DeviceScope current;
+    DeviceScope primary;
+    bool isEntered = (!current.enter(loaded->device) &&
+                      current.getContextId() == loaded->contextId) ||
+                     (!primary.enterPrimary(loaded->device) &&
+                      primary.getContextId() == loaded->contextId);
+    if (!isEntered)
       continue;
     RelaxedCaptureScope relaxed;
     Driver::get().cuModuleUnload(loaded->handle);

@@ -5,6 +5,7 @@ add_moe_library(MoEHostToRuntime
   ParallelLoops.cpp
   PlanWorkspace.cpp
   PrepareEntryPoints.cpp
+  ResolveViews.cpp
   ResultsToOutputs.cpp
   RuntimeBuilder.cpp
   SizeChecks.cpp

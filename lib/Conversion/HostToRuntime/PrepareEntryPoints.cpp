@@ -17,6 +17,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Dominance.h"
@@ -183,6 +184,34 @@ static func::FuncOp cloneAsShapeFunction(func::FuncOp function) {
   return shapes;
 }
 
+/// Makes an `scf.if` yield the size that is asked of one of its results.
+static LogicalResult foldSizeOfIf(tensor::DimOp op, PatternRewriter &rewriter) {
+  auto branch = op.getSource().getDefiningOp<scf::IfOp>();
+  std::optional<int64_t> axis = op.getConstantIndex();
+  if (!branch || !axis)
+    return failure();
+
+  SmallVector<Type> types(branch.getResultTypes());
+  types.push_back(op.getType());
+  rewriter.setInsertionPoint(branch);
+  auto extended = scf::IfOp::create(rewriter, branch.getLoc(), types,
+                                    branch.getCondition());
+  unsigned position = cast<OpResult>(op.getSource()).getResultNumber();
+  for (auto [from, to] :
+       llvm::zip_equal(branch->getRegions(), extended->getRegions())) {
+    rewriter.inlineRegionBefore(from, to, to.end());
+    Operation *yield = to.front().getTerminator();
+    rewriter.setInsertionPoint(yield);
+    Value size = tensor::DimOp::create(rewriter, op.getLoc(),
+                                       yield->getOperand(position), *axis);
+    rewriter.modifyOpInPlace(
+        yield, [&] { yield->insertOperands(yield->getNumOperands(), size); });
+  }
+  rewriter.replaceOp(op, extended.getResults().back());
+  rewriter.replaceOp(branch, extended.getResults().drop_back());
+  return success();
+}
+
 static FrozenRewritePatternSet getFoldingPatterns(MLIRContext *context) {
   RewritePatternSet patterns(context);
   for (Dialect *dialect : context->getLoadedDialects())
@@ -191,6 +220,7 @@ static FrozenRewritePatternSet getFoldingPatterns(MLIRContext *context) {
     op.getCanonicalizationPatterns(patterns, context);
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   scf::populateSCFForLoopCanonicalizationPatterns(patterns);
+  patterns.add(foldSizeOfIf);
   return patterns;
 }
 

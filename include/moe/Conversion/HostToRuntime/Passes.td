@@ -45,6 +45,21 @@ def ResultsToOutputsPass : Pass<"moe-results-to-outputs", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::memref::MemRefDialect"];
 }
 
+def ResolveViewsPass : Pass<"moe-resolve-views"> {
+  let summary = "State each view's offset, sizes and strides as arithmetic";
+  let description = [{
+    Turns subviews and reshapes of buffers into `memref.reinterpret_cast`, as
+    `expand-strided-metadata` does, so that sizes no longer depend on buffers.
+    Unlike that pass, it can split an axis into several of dynamic size, such as
+    tokens into a batch and a sequence.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect",
+  ];
+}
+
 def PlanWorkspacePass : Pass<"moe-plan-workspace", "::mlir::ModuleOp"> {
   let summary = "Move every allocation into the caller's workspace";
   let description = [{

@@ -1,0 +1,30 @@
+// RUN: env CUDA_HOME=%t.missing moe-opt %s --split-input-file --moe-serialize-kernels \
+// RUN:   --verify-diagnostics | FileCheck %s
+
+// CHECK: gpu.binary @kernels
+// CHECK-SAME: #gpu.kernel_metadata<"nothing",
+// CHECK-SAME: .version 8.7\0A.target sm_90a
+// CHECK-SAME: .entry nothing()
+gpu.module @kernels [#nvvm.target<chip = "sm_90a", features = "+ptx87">] {
+  llvm.func @nothing() attributes {gpu.kernel, nvvm.kernel} {
+    llvm.return
+  }
+}
+
+// -----
+
+// expected-error @+1 {{a kernel calls '__nv_expf', which is not defined}}
+gpu.module @kernels [#nvvm.target<chip = "sm_90a", features = "+ptx87">] {
+  llvm.func @__nv_expf(f32) -> f32
+  llvm.func @exp(%x: f32, %y: !llvm.ptr<1>) attributes {gpu.kernel, nvvm.kernel} {
+    %exp = llvm.call @__nv_expf(%x) : (f32) -> f32
+    llvm.store %exp, %y : f32, !llvm.ptr<1>
+    llvm.return
+  }
+}
+
+// -----
+
+// expected-error @+1 {{expected a gpu.module with one #nvvm.target}}
+gpu.module @kernels {
+}

@@ -1,0 +1,59 @@
+// RUN: moe-opt %s --split-input-file --moe-prepare-entry-points --verify-diagnostics
+
+// expected-error @+1 {{the module has no public function to compile}}
+module {
+  func.func private @hidden() {
+    return
+  }
+}
+
+// -----
+
+// expected-error @+1 {{argument 1 of a public function must be a ranked tensor}}
+func.func @scalar(%x: tensor<4xf32>, %scale: f32) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{but is 'tensor<*xf32>'}}
+func.func @unranked(%x: tensor<*xf32>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{result 0 of a public function must be a ranked tensor}}
+func.func @booleans() -> tensor<4xi1> {
+  %y = arith.constant dense<true> : tensor<4xi1>
+  return %y : tensor<4xi1>
+}
+
+// -----
+
+// expected-error @+1 {{a public function must be one block}}
+func.func @branches() {
+  cf.br ^next
+^next:
+  return
+}
+
+// -----
+
+func.func private @elsewhere(tensor<4xf32>) -> tensor<4xf32>
+
+func.func @call(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{cannot compile a call that is not inlined}}
+  %y = call @elsewhere(%x) : (tensor<4xf32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func @size_from_data(%count: tensor<i32>) -> tensor<?xf32> {
+  // expected-error @+1 {{a size depends on this 'tensor.extract', but must follow from the shapes}}
+  %loaded = tensor.extract %count[] : tensor<i32>
+  %size = arith.index_cast %loaded : i32 to index
+  %y = tensor.empty(%size) : tensor<?xf32>
+  return %y : tensor<?xf32>
+}
