@@ -17,7 +17,7 @@ elseif(EXISTS "${PROJECT_SOURCE_DIR}/.venv/bin/python")
 endif()
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-if(NOT nanobind_DIR)
+if(NOT EXISTS "${nanobind_DIR}")
   execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()

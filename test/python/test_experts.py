@@ -75,15 +75,7 @@ def test_one_token_without_leading_axes(device):
 
 
 @pytest.mark.xdist_group("experts")
-@pytest.mark.parametrize(
-    "tokens",
-    [
-        pytest.param(3, marks=pytest.mark.sanitizer),
-        40,
-        pytest.param(257, marks=pytest.mark.sanitizer),
-        1500,
-    ],
-)
+@pytest.mark.parametrize("tokens", [3, 40, 257, 1500])
 class TestEdges:
     """At each token count, since each may have kernels of its own."""
 
@@ -100,6 +92,7 @@ class TestEdges:
         ids.copy_((torch.rand(ids.shape) ** 6 * 7).int())
         check(device, *operands)
 
+    @pytest.mark.sanitizer
     def test_skipped_slots_add_exactly_nothing(self, device, operands):
         x, ids, weights, *_ = operands
         ids[0::3, 1], ids[1::3, 0], ids[1::3, 1] = -1, 8, -(2**31)
@@ -131,7 +124,8 @@ class TestEdges:
 
 def test_gate_and_up_stay_in_f32(device):
     # Many gates are beyond the range of f16, but no activation is.
-    x, ids, weights = (layer := Layer(dtype="f16")).tokens(9)
+    layer = Layer(dtype="f16")
+    x, ids, weights = layer.tokens(9)
     w_gate_up, w_down = layer.matrices()
     w_gate_up[:, :128] *= 2.0**12
     w_gate_up[:, 128:] *= 2.0**-10

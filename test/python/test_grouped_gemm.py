@@ -35,7 +35,6 @@ def test_row_counts(device, experts, n, k, dtype, bias_dtype, integer):
         check(device, torch.randn(rows, k).to(w.dtype), w, offsets, bias)
 
 
-@pytest.mark.sanitizer
 @pytest.mark.xdist_group("grouped_gemm")
 @pytest.mark.parametrize(
     "offsets",
@@ -46,7 +45,11 @@ def test_row_counts(device, experts, n, k, dtype, bias_dtype, integer):
         pytest.param([1, 2, 3, 4], id="single-rows"),
         pytest.param([64, 128, 256, 257], id="on-tile-edges"),
         pytest.param([100, 50, 150, 20], id="decreasing"),
-        pytest.param([-5, 10, 2**31 - 1, -(2**31)], id="out-of-range"),
+        pytest.param(
+            [-5, 10, 2**31 - 1, -(2**31)],
+            id="out-of-range",
+            marks=pytest.mark.sanitizer,
+        ),
     ],
 )
 def test_any_offsets(device, offsets):
