@@ -268,13 +268,22 @@ matchArgumentSize(Operation *op) {
   return std::pair(argument.getArgNumber(), *axis);
 }
 
+/// Fails at the first op that turns anything but an argument's shape into a
+/// scalar. Nothing else can have kept a tensor alive.
 static LogicalResult verifyOnlySizesRemain(func::FuncOp shapes) {
-  auto isScalar = [](Type type) { return !isa<ShapedType>(type); };
-  WalkResult result = shapes.getBody().walk([&](Operation *op) -> WalkResult {
+  auto isShaped = llvm::IsaPred<TensorType, BaseMemRefType>;
+  WalkResult result = shapes.walk([&](Operation *op) -> WalkResult {
     if (matchArgumentSize(op) ||
-        (llvm::all_of(op->getOperandTypes(), isScalar) &&
-         llvm::all_of(op->getResultTypes(), isScalar)))
+        llvm::none_of(op->getOperandTypes(), isShaped) ||
+        llvm::all_of(op->getResultTypes(), isShaped))
       return success();
+    // The size of a tensor is the fault of the op that made it.
+    if (auto dim = dyn_cast<tensor::DimOp>(op)) {
+      Operation *maker = dim.getSource().getDefiningOp();
+      if (!maker)
+        maker = dim.getSource().getParentRegion()->getParentOp();
+      op = maker == shapes ? op : maker;
+    }
     return emitError(op->getLoc())
            << "a size depends on this '" << op->getName()
            << "', but must follow from the shapes of the function's arguments";

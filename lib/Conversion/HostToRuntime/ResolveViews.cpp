@@ -53,12 +53,25 @@ static void resolveExpansion(memref::ExpandShapeOp op) {
   op.erase();
 }
 
+static LogicalResult foldSizeOfView(memref::DimOp op,
+                                    PatternRewriter &rewriter) {
+  auto view = op.getSource().getDefiningOp<memref::ReinterpretCastOp>();
+  std::optional<int64_t> axis = op.getConstantIndex();
+  if (!view || !axis || *axis < 0 || *axis >= view.getType().getRank())
+    return failure();
+  rewriter.replaceOp(
+      op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(),
+                                          view.getMixedSizes()[*axis]));
+  return success();
+}
+
 namespace {
 struct ResolveViewsPass : moe::impl::ResolveViewsPassBase<ResolveViewsPass> {
   void runOnOperation() override {
     getOperation()->walk(resolveExpansion);
     RewritePatternSet patterns(&getContext());
     memref::populateExpandStridedMetadataPatterns(patterns);
+    patterns.add(foldSizeOfView);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();
   }

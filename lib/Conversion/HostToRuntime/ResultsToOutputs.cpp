@@ -28,7 +28,8 @@ static memref::AllocOp findWholeAllocation(Value buffer) {
 static void replaceAllocation(memref::AllocOp alloc, Value output) {
   ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
   MemRefType type = alloc.getType();
-  if (type != output.getType()) {
+  // The cast keeps the sizes in terms of the inputs, as the workspace needs.
+  if (type != output.getType() || !type.hasStaticShape()) {
     SmallVector<OpFoldResult> sizes = alloc.getMixedSizes();
     SmallVector<OpFoldResult> strides = getAsIndexOpFoldResult(
         b.getContext(), type.getStridesAndOffset().first);

@@ -142,6 +142,16 @@ static void check(Checker &c, tensor::CastOp op) {
                 c.size(op.getSource(), axis), c.index(size));
 }
 
+static void check(Checker &c, tensor::ConcatOp op) {
+  for (auto [position, input] : llvm::enumerate(op.getInputs()))
+    for (uint64_t axis : llvm::seq<uint64_t>(op.getRank()))
+      if (axis != op.getDim())
+        c.require(CmpIPredicate::eq,
+                  "axis " + Twine(axis) + " of operand " + Twine(position) +
+                      " must be {1} to match the result, but is {0}",
+                  c.size(input, axis), c.size(op, axis));
+}
+
 static void checkNotNegative(Checker &c, ValueRange sizes) {
   for (Value size : sizes)
     c.require(CmpIPredicate::sge, "a size must be at least {1}, but is {0}",
@@ -198,8 +208,9 @@ void host::insertSizeChecks(Operation *op) {
   Checker c(op);
   llvm::TypeSwitch<Operation *>(op)
       .Case<ShapeSignatureOpInterface, IndexingMapOpInterface, tensor::CastOp,
-            tensor::EmptyOp, tensor::ExpandShapeOp, tensor::ExtractSliceOp,
-            tensor::InsertSliceOp>([&](auto typed) { check(c, typed); });
+            tensor::ConcatOp, tensor::EmptyOp, tensor::ExpandShapeOp,
+            tensor::ExtractSliceOp, tensor::InsertSliceOp>(
+          [&](auto typed) { check(c, typed); });
 }
 
 void host::guardDivision(Operation *op) {

@@ -57,3 +57,17 @@ func.func @size_from_data(%count: tensor<i32>) -> tensor<?xf32> {
   %y = tensor.empty(%size) : tensor<?xf32>
   return %y : tensor<?xf32>
 }
+
+// -----
+
+func.func @size_from_a_loop(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  // expected-error @+1 {{a size depends on this 'scf.for'}}
+  %y = scf.for %i = %c0 to %c4 step %c1 iter_args(%part = %x) -> tensor<?xf32> {
+    %twice = tensor.concat dim(0) %part, %part : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+    scf.yield %twice : tensor<?xf32>
+  }
+  return %y : tensor<?xf32>
+}

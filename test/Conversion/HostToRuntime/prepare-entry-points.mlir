@@ -82,3 +82,12 @@ func.func @reshape(%x: tensor<?x6xf32>) -> tensor<?x4xf32> {
   %y = tensor.reshape %x(%shape) : (tensor<?x6xf32>, tensor<2xindex>) -> tensor<?x4xf32>
   return %y : tensor<?x4xf32>
 }
+
+// -----
+
+// CHECK-LABEL: func.func private @concat.shapes(
+// CHECK:         "tensor.concat: axis 0 of operand 1 must be {1} to match the result, but is {0}
+func.func @concat(%x: tensor<?x2xf32>, %y: tensor<?x3xf32>) -> tensor<?x5xf32> {
+  %z = tensor.concat dim(1) %x, %y : (tensor<?x2xf32>, tensor<?x3xf32>) -> tensor<?x5xf32>
+  return %z : tensor<?x5xf32>
+}

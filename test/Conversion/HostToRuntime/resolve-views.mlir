@@ -13,7 +13,7 @@ func.func @two_dynamic_parts(%x: memref<?x8xf32>, %batch: index, %length: index)
 
 // CHECK-LABEL: func.func @size_of_a_view(
 // CHECK-SAME:    %[[ROWS:.*]]: index)
-// CHECK:         %[[SIZE:.*]] = affine.apply #{{.*}}()[%[[ROWS]]]
+// CHECK-NEXT:    %[[SIZE:.*]] = affine.apply #{{.*}}()[%[[ROWS]]]
 // CHECK-NEXT:    return %[[SIZE]]
 func.func @size_of_a_view(%rows: index) -> index {
   %c0 = arith.constant 0 : index

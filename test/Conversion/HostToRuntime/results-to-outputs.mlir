@@ -4,7 +4,9 @@ func.func private @write(memref<?x4xf32>)
 
 // CHECK-LABEL: func.func @in_place(%{{.*}}: index,
 // CHECK-SAME:    %[[OUT:.*]]: memref<?x4xf32> {moe.output}) {
-// CHECK-NEXT:    call @write(%[[OUT]])
+// CHECK-NOT:     memref.alloc
+// CHECK:         %[[VIEW:.*]] = memref.reinterpret_cast %[[OUT]]
+// CHECK-NEXT:    call @write(%[[VIEW]])
 // CHECK-NEXT:    return{{$}}
 func.func @in_place(%rows: index) -> memref<?x4xf32> {
   %y = memref.alloc(%rows) : memref<?x4xf32>

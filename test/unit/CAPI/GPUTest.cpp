@@ -78,6 +78,32 @@ TEST_F(GPUTest, CopiesContiguousSlices) {
   EXPECT_EQ(program.outputs[0].values, (std::vector<float>{2, 3, 4, 5}));
 }
 
+TEST_F(GPUTest, AReshapedResultFeedsAnotherOpInPlace) {
+  Program program(R"(
+    func.func @f(%logits: tensor<?x?x8xf32>)
+        -> (tensor<?x?x4xf32>, tensor<?x2xf32>) {
+      %first, %ids = moe.topk_gating %logits k(4)
+          : (tensor<?x?x8xf32>) -> (tensor<?x?x4xf32>, tensor<?x?x4xi32>)
+      %flat = tensor.collapse_shape %first [[0, 1], [2]]
+          : tensor<?x?x4xf32> into tensor<?x4xf32>
+      %second, %others = moe.topk_gating %flat k(2)
+          : (tensor<?x4xf32>) -> (tensor<?x2xf32>, tensor<?x2xi32>)
+      return %first, %second : tensor<?x?x4xf32>, tensor<?x2xf32>
+    })",
+                  "sm_90a");
+  ASSERT_TRUE(succeeds(program.run({Array({3, 5, 8})})));
+  EXPECT_EQ(program.outputs[1].shape, (std::vector<int64_t>{15, 2}));
+
+  std::vector<mock::Launch> launches = mock::takeLog().launches;
+  ASSERT_EQ(launches.size(), 2U);
+  for (Array &output : program.outputs) {
+    float *data = output.values.data();
+    std::string bytes(reinterpret_cast<char *>(&data), sizeof(data));
+    const std::vector<std::string> &arguments = launches[1].arguments;
+    EXPECT_EQ(std::count(arguments.begin(), arguments.end(), bytes), 1);
+  }
+}
+
 /// The mock checks each launch and tensor map against the driver's rules. It
 /// reads no tensor, so they need addresses but no memory.
 TEST_F(GPUTest, TheExampleMakesValidDriverCallsAtAnyTokenCount) {
