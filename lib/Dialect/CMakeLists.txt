@@ -1,7 +1,10 @@
 add_moe_library(MoEDialect
   Canonicalization.cpp
+  DispatchOps.cpp
+  ExpertOps.cpp
+  GatingOps.cpp
   MoEDialect.cpp
   MoEOps.cpp
+  OpChecker.cpp
   ShapeSignature.cpp
-  Verifiers.cpp
   )

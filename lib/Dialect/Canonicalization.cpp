@@ -14,34 +14,49 @@ using namespace mlir;
 using namespace mlir::moe;
 
 /// The operands of `op` that hold a bias.
-static SmallVector<MutableOperandRange, 2> getBiases(Operation *op) {
+static SmallVector<MutableOperandRange, 3> getBiases(Operation *op) {
+  if (auto gating = dyn_cast<TopKGatingOp>(op))
+    return {gating.getBiasMutable()};
   if (auto gemm = dyn_cast<GroupedGemmOp>(op))
     return {gemm.getBiasMutable()};
   if (auto fused = dyn_cast<DispatchFFNCombineOp>(op))
-    return {fused.getBGateUpMutable(), fused.getBDownMutable()};
+    return {fused.getBGateUpMutable(), fused.getBDownMutable(),
+            fused.getBUpMutable()};
   return {};
 }
 
 /// Whether the op widens `operand` itself, and would take it as `narrowType`.
 static bool acceptsNarrower(OpOperand &operand, Type narrowType) {
-  if (isa<IntegerType>(narrowType))
-    return narrowType.isSignlessInteger(32);
+  Operation *op = operand.getOwner();
+  if (isa<IntegerType>(narrowType)) {
+    // The result of map_experts has the type of its table.
+    auto map = dyn_cast<MapExpertsOp>(op);
+    return narrowType.isSignlessInteger(32) &&
+           (!map || &operand == &map.getIdsMutable());
+  }
   if (!isa<BFloat16Type, Float16Type>(narrowType))
     return false;
 
   auto holdsOperand = [&](MutableOperandRange range) {
     return !range.empty() && &range[0] == &operand;
   };
-  Operation *op = operand.getOwner();
-  if (llvm::any_of(getBiases(op), holdsOperand))
-    return narrowType == getElementTypeOrSelf(op->getResult(0));
+  bool isLikeInput = narrowType == getElementTypeOrSelf(op->getOperand(0));
+  bool isBias = llvm::any_of(getBiases(op), holdsOperand);
   return TypeSwitch<Operation *, bool>(op)
-      .Case([](TopKGatingOp) { return true; })
-      .Case([&](CombineOp combine) {
-        return &operand == &combine.getWeightsMutable();
+      .Case<TopKGatingOp, PackRoutingOp>([](auto) { return true; })
+      .Case([&](PermuteOp permute) {
+        return holdsOperand(permute.getWeightsMutable());
       })
-      .Case([&](DispatchFFNCombineOp fused) {
-        return holdsOperand(fused.getWeightsMutable());
+      .Case<CombineOp, DispatchFFNCombineOp>([&](auto sum) {
+        return holdsOperand(sum.getWeightsMutable()) ||
+               (isLikeInput &&
+                (isBias || holdsOperand(sum.getAddendMutable())));
+      })
+      .Case([&](GroupedGemmOp gemm) {
+        // A dense GEMM in f32 takes any input.
+        if (&operand == &gemm.getInputMutable())
+          return gemm.isDense();
+        return isLikeInput;
       })
       .Default(false);
 }

@@ -5,12 +5,18 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::moe;
 
 #include "moe/Dialect/MoEDialect.cpp.inc"
+#include "moe/Dialect/MoEEnums.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "moe/Dialect/MoEAttributes.cpp.inc"
 
 namespace {
 /// The ops are pure and self-contained, so they may move to any caller.
@@ -24,6 +30,10 @@ struct MoEInlinerInterface final : DialectInlinerInterface {
 } // namespace
 
 void MoEDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "moe/Dialect/MoEAttributes.cpp.inc"
+      >();
   addOperations<
 #define GET_OP_LIST
 #include "moe/Dialect/MoEOps.cpp.inc"

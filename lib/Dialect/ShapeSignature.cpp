@@ -13,7 +13,7 @@ using namespace mlir;
 using namespace mlir::moe;
 using llvm::formatv;
 
-using Conflict = std::optional<std::string>;
+using Conflict = ShapeSignature::Conflict;
 
 std::string Extent::str() const {
   return multiple == 1 ? name.str() : formatv("{0}*{1}", multiple, name).str();
@@ -66,8 +66,27 @@ void ShapeSignature::addResult(StringRef name, Type inferredElementType,
   addTensor(name, Value(), inferredElementType, shape);
 }
 
+void ShapeSignature::require(ArrayRef<Extent> extents, Constraint constraint) {
+  constraints.emplace_back(extents, std::move(constraint));
+}
+
 void ShapeSignature::requireAtMost(Extent lesser, Extent greater) {
-  orderings.emplace_back(lesser, greater);
+  require({lesser, greater}, [=](ArrayRef<int64_t> sizes) -> Conflict {
+    if (sizes[0] <= sizes[1])
+      return std::nullopt;
+    return formatv("expected {0} to be at most {1} = {2}, but got {3}",
+                   lesser.str(), greater.str(), sizes[1], sizes[0]);
+  });
+}
+
+void ShapeSignature::requireRowsFit(Extent numGroups, Extent groupSize) {
+  require({numGroups, groupSize}, [=](ArrayRef<int64_t> sizes) -> Conflict {
+    if (sizes[0] * sizes[1] <= maxRows)
+      return std::nullopt;
+    return formatv("expected {0}*{1} to be at most {2}, but got {3} x {4}",
+                   numGroups.str(), groupSize.str(), maxRows, sizes[0],
+                   sizes[1]);
+  });
 }
 
 void ShapeSignature::addTensor(StringRef name, Value value, Type elementType,
@@ -134,13 +153,16 @@ std::optional<Axis> ShapeSignature::findOperandAxis(Extent extent) const {
 }
 
 int64_t ShapeSignature::getStaticSize(Extent extent) const {
+  if (extent.isSameSize(Extent::one()))
+    return 1;
   if (extent.kind == Extent::Kind::Slots) {
     SmallVector<int64_t> sizes = llvm::map_to_vector(
         getSlotFactors(), [&](Extent factor) { return getStaticSize(factor); });
-    if (llvm::is_contained(sizes, 0))
-      return 0;
-    if (ShapedType::isStaticShape(sizes))
-      return int64_t(multiplyKnown(sizes));
+    bool isEmpty = llvm::is_contained(sizes, 0);
+    if (isEmpty || ShapedType::isStaticShape(sizes))
+      return int64_t(llvm::divideCeil((isEmpty ? 0 : multiplyKnown(sizes)) +
+                                          extent.padding,
+                                      extent.divisor));
   }
   if (const SizeAttribute *attribute = findAttribute(extent))
     return attribute->value * extent.multiple;
@@ -223,6 +245,9 @@ Conflict ShapeSignature::findSizeConflict(const Axis &axis) const {
   if (ShapedType::isDynamic(actual) || actual == expected)
     return std::nullopt;
 
+  if (axis.extent.isSameSize(Extent::one()))
+    return formatv("expected {0} to be 1, but got {1}", axis.str(), actual);
+
   std::string source = "the number of slots";
   if (const SizeAttribute *attribute = findAttribute(axis.extent))
     source = formatv("'{0}'", attribute->name);
@@ -245,11 +270,13 @@ Conflict ShapeSignature::findConflict() const {
     if (Conflict conflict = findSizeConflict(axis))
       return conflict;
 
-  for (auto [lesser, greater] : orderings) {
-    int64_t size = getStaticSize(lesser), limit = getStaticSize(greater);
-    if (ShapedType::isStaticShape({size, limit}) && size > limit)
-      return formatv("expected {0} to be at most {1} = {2}, but got {3}",
-                     lesser.str(), greater.str(), limit, size);
+  for (const auto &[extents, constraint] : constraints) {
+    SmallVector<int64_t> sizes = llvm::map_to_vector(
+        extents, [&](Extent extent) { return getStaticSize(extent); });
+    if (ShapedType::isDynamicShape(sizes))
+      continue;
+    if (Conflict conflict = constraint(sizes))
+      return conflict;
   }
   return std::nullopt;
 }
@@ -308,6 +335,12 @@ OpFoldResult ShapeSignature::reifySize(OpBuilder &builder, Location loc,
     product = product ? builder.createOrFold<arith::MulIOp>(loc, product, size)
                       : size;
   }
+  if (int64_t added = extent.padding + extent.divisor - 1)
+    product =
+        builder.createOrFold<arith::AddIOp>(loc, product, constant(added));
+  if (extent.divisor != 1)
+    product = builder.createOrFold<arith::DivUIOp>(loc, product,
+                                                   constant(extent.divisor));
   return product;
 }
 
@@ -357,8 +390,8 @@ SmallVector<SizeCheck> ShapeSignature::getRuntimeChecks() const {
       addUnlessStatic(std::move(check));
       continue;
     }
-    if (const SizeAttribute *attribute = findAttribute(axis.extent)) {
-      addUnlessStatic({axis, {}, attribute->value * axis.extent.multiple});
+    if (findAttribute(axis.extent) || axis.extent.isSameSize(Extent::one())) {
+      addUnlessStatic({axis, {}, getStaticSize(axis.extent)});
       continue;
     }
     std::optional<Axis> source = findOperandAxis(axis.extent);

@@ -127,7 +127,7 @@ std::optional<NearMiss> Layer::checkUsers() {
       {"the permuted rows", permute.getRows(), {&gateUp.getInputMutable()}},
       {"the offsets",
        permute.getOffsets(),
-       {&gateUp.getOffsetsMutable(), &down.getOffsetsMutable()}},
+       {&gateUp.getOffsetsMutable()[0], &down.getOffsetsMutable()[0]}},
       {"the positions",
        permute.getPositions(),
        {&unpermute.getPositionsMutable()}},
@@ -154,6 +154,11 @@ std::optional<NearMiss> Layer::match() {
     return miss;
   if (auto miss = matchProducer(gateUp.getInput(), "the first GEMM", permute))
     return miss;
+  if (permute.getExpertMap() || permute.getWeights() || permute.getCapacity() ||
+      gateUp.isDense() || gateUp.getTransposed() || down.isDense() ||
+      down.getTransposed() || activation.getUp() || activation.getInterleaved())
+    return NearMiss{"an op has an option that fusion does not carry over",
+                    unpermute.getLoc()};
   if (auto miss = checkRouting())
     return miss;
   return checkUsers();
@@ -163,7 +168,8 @@ std::optional<NearMiss> Layer::matchCombine() {
   SmallVector<OpOperand *> uses = getUsesThroughCasts(unpermute);
   auto *found = llvm::find_if(uses, [](OpOperand *use) {
     auto user = dyn_cast<CombineOp>(use->getOwner());
-    return user && use == &user.getSlotsMutable();
+    return user && use == &user.getSlotsMutable() && user.getWeights() &&
+           !user.getAddend();
   });
   if (found == uses.end())
     return std::nullopt;

@@ -23,7 +23,8 @@ def topk_gating(op: OpBuilder, k: int, renormalize: bool) -> str:
         "topk_gating",
         op.type("...k", "f32"),
         op.type("...k", "i32"),
-        attributes=f"k = {k}" + (", renormalize" if renormalize else ""),
+        attributes=f"k = {k}, operandSegmentSizes = array<i32: 1, 0, 0>"
+        + (", renormalize" if renormalize else ""),
     )
 
 
@@ -38,7 +39,8 @@ def permute(op: OpBuilder, num_experts: int) -> str:
         op.type("?H", dtype),
         op.type("E", "i32"),
         op.type("...k", "i32"),
-        attributes=f"num_experts = {num_experts}",
+        attributes=f"num_experts = {num_experts}, "
+        "operandSegmentSizes = array<i32: 1, 1, 0, 0>",
     )
 
 
@@ -51,7 +53,8 @@ def unpermute(op: OpBuilder) -> str:
 def combine(op: OpBuilder) -> str:
     dtype = op.operand("slots", "...kH", FLOATS)
     op.operand("weights", "...k", FLOATS)
-    return op.source("combine", op.type("...H", dtype))
+    segments = "operandSegmentSizes = array<i32: 1, 1, 0>"
+    return op.source("combine", op.type("...H", dtype), attributes=segments)
 
 
 def grouped_gemm(op: OpBuilder) -> str:
@@ -60,7 +63,8 @@ def grouped_gemm(op: OpBuilder) -> str:
     op.operand("offsets", "E", INTEGERS)
     if "bias" in op.given:
         op.operand("bias", "EN", (dtype, "f32"))
-    return op.source("grouped_gemm", op.type("?N", dtype))
+    segments = f"operandSegmentSizes = array<i32: 1, 1, 1, {int('bias' in op.given)}>"
+    return op.source("grouped_gemm", op.type("?N", dtype), attributes=segments)
 
 
 def dispatch_ffn_combine(op: OpBuilder, activation: str) -> str:
@@ -86,6 +90,6 @@ def dispatch_ffn_combine(op: OpBuilder, activation: str) -> str:
     return op.source(
         "dispatch_ffn_combine",
         op.type("...O" if "weights" in op.given else "...kO", dtype),
-        attributes=f"operandSegmentSizes = array<i32: {segments}>",
+        attributes=f"operandSegmentSizes = array<i32: {segments}, 0, 0, 0, 0>",
         regions=f"({function.region()})",
     )

@@ -178,9 +178,9 @@ func.func @permute_c6_size(%x: tensor<5x8xf16>, %ids: tensor<5x2xi32>) {
 
 // -----
 
-func.func @unpermute_c1(%rows: tensor<?x2x8xf16>, %positions: tensor<?x2xi32>) {
-  // expected-error @+1 {{expected 'rows' to be [M, H], of rank 2, but got 'tensor<?x2x8xf16>'}}
-  %0 = moe.unpermute %rows, %positions : (tensor<?x2x8xf16>, tensor<?x2xi32>) -> tensor<?x2x8xf16>
+func.func @unpermute_c1(%rows: tensor<8xf16>, %positions: tensor<?x2xi32>) {
+  // expected-error @+1 {{expected 'rows' to be [M, H], of rank 2, but got 'tensor<8xf16>'}}
+  %0 = moe.unpermute %rows, %positions : (tensor<8xf16>, tensor<?x2xi32>) -> tensor<?x2x8xf16>
   return
 }
 

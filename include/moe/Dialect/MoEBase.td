@@ -20,22 +20,25 @@ def MoE_Dialect : Dialect {
     | Size | Meaning | Range |
     |---|---|---|
     | `...` | any number of token axes, possibly none | 0 or more |
-    | `M` | rows | 0 to 2^31 - 1 |
+    | `M`, `E*C`, `P` | rows | 0 to 2^31 - 1 |
     | `S` | slots: the number of tokens times `k` | 0 to 2^31 - 1 |
     | `k` | experts chosen per token | 1 to 2^24 |
     | `E` | experts | 1 to 2^24 |
+    | `G` | experts on all ranks | 1 to 2^24 |
+    | `C`, `B` | rows of one expert, or of one block | 1 to 2^24 |
     | `H`, `Hout`, `I`, `K`, `N` | widths | 1 to 2^24 |
 
     A tensor has at most 2^48 elements. Any size may be dynamic, and must then
     obey the op's constraints at run time; the back ends need all but `...`,
-    `M` and `S` to be static. A result's type may be more or less static than
-    its operands imply.
+    `M`, `S` and `P` to be static. A result's type may be more or less static
+    than its operands imply.
 
     **Elements.** Floats are `bf16`, `f16` or `f32`. Integers are `i32` or
     `i64`, read as signed.
 
-    **Syntax.** Optional operands and attributes follow a keyword. The types
-    after the colon are those of the operands, in the order written.
+    **Syntax.** Operands come first, in the order that an op's syntax shows,
+    and their types follow the colon in that order. The optional attributes come
+    last, in any order.
 
     **Canonical forms.** An op absorbs a `tensor.cast` that only hides static
     sizes, and an `arith.extf` or `arith.extsi` of an operand that it would
@@ -49,6 +52,7 @@ def MoE_Dialect : Dialect {
     "::mlir::tensor::TensorDialect"
   ];
   let hasCanonicalizer = 1;
+  let useDefaultAttributePrinterParser = 1;
 }
 
 // Element types are left to the verifiers, which can name the operand.
@@ -63,6 +67,11 @@ def MoE_I32Tensor : MoE_Tensor<"i32">;
 def MoE_SizeAttr : TypedSignlessIntegerAttrBase<
     I64, "int64_t", "64-bit signless integer attribute"> {
   let convertFromStorage = "$_self.getInt()";
+}
+
+def MoE_FactorAttr : FloatAttrBase<F32, "32-bit float attribute"> {
+  let returnType = "float";
+  let convertFromStorage = "$_self.getValue().convertToFloat()";
 }
 
 #endif // MOE_DIALECT_MOEBASE_TD

@@ -3,6 +3,7 @@
 #ifndef MOE_DIALECT_MOEOPS_H
 #define MOE_DIALECT_MOEOPS_H
 
+#include "moe/Dialect/MoEAttributes.h"
 #include "moe/Dialect/MoEDialect.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"

@@ -12,6 +12,7 @@
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpDefinition.h"
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -24,11 +25,12 @@ struct Extent {
     Tokens,
     /// A number of rows.
     Rows,
-    /// The product of the token axes and the choices.
+    /// The product of the token axes and the choices, or a size derived from
+    /// it.
     Slots,
     /// The number of experts that a token chooses.
     Choices,
-    /// A width, or the number of experts.
+    /// A width, a capacity, or a number of experts.
     Width,
   };
 
@@ -37,7 +39,16 @@ struct Extent {
   static Extent tokens() { return {Kind::Tokens, "..."}; }
   static Extent rows() { return {Kind::Rows, "M"}; }
   static Extent slots() { return {Kind::Slots, "S"}; }
-  static Extent choices() { return {Kind::Choices, "k"}; }
+  /// The number of slots plus `padding`, divided by `divisor` and rounded up.
+  static Extent paddedSlots(StringRef name, int64_t padding,
+                            int64_t divisor = 1) {
+    Extent extent(Kind::Slots, name);
+    extent.padding = padding;
+    extent.divisor = divisor;
+    return extent;
+  }
+  static Extent choices(StringRef name = "k") { return {Kind::Choices, name}; }
+  static Extent one() { return {"1"}; }
 
   /// Whether the size follows the batch, so that it may be zero or unknown.
   bool variesWithTokens() const {
@@ -53,6 +64,8 @@ struct Extent {
   int64_t multiple;
   /// Tells the token axes apart.
   unsigned tokenAxis = 0;
+  int64_t padding = 0;
+  int64_t divisor = 1;
 
 private:
   Extent(Kind kind, StringRef name, int64_t multiple = 1)
@@ -76,7 +89,8 @@ struct Axis {
 };
 
 /// Demands that the size of `axis` be `scale` times the product of the sizes of
-/// `factors`. Two axes that must simply be equal have one factor and scale 1.
+/// `factors`, with the padding and the divisor of its extent applied. Two axes
+/// that must simply be equal have one factor and scale 1.
 struct SizeCheck {
   Axis axis;
   SmallVector<Axis, 1> factors;
@@ -90,6 +104,10 @@ public:
   static constexpr int64_t maxRows = (int64_t(1) << 31) - 1;
   static constexpr int64_t maxElements = int64_t(1) << 48;
 
+  /// Says how types contradict a signature, if they do.
+  using Conflict = std::optional<std::string>;
+  using Constraint = std::function<Conflict(ArrayRef<int64_t> sizes)>;
+
   ShapeSignature() = default;
   /// The signature of `op`, which implements ShapeSignatureOpInterface.
   explicit ShapeSignature(Operation *op);
@@ -99,10 +117,14 @@ public:
   void addOperand(StringRef name, Value value, ArrayRef<Extent> shape);
   void addResult(StringRef name, Type inferredElementType,
                  ArrayRef<Extent> shape);
+  /// Applies `constraint` to the sizes of `extents`, once all are static.
+  void require(ArrayRef<Extent> extents, Constraint constraint);
   void requireAtMost(Extent lesser, Extent greater);
+  /// Bounds the number of rows in `numGroups` groups of `groupSize`.
+  void requireRowsFit(Extent numGroups, Extent groupSize);
 
   /// Describes the first way in which the types contradict the signature.
-  std::optional<std::string> findConflict() const;
+  Conflict findConflict() const;
 
   LogicalResult inferResultTypes(std::optional<Location> location,
                                  SmallVectorImpl<Type> &types) const;
@@ -154,14 +176,14 @@ private:
   RankedTensorType getRefinedType(const Tensor &tensor) const;
   OpFoldResult reifySize(OpBuilder &builder, Location loc, Extent extent) const;
 
-  std::optional<std::string> findRankConflict() const;
-  std::optional<std::string> findRangeConflict() const;
-  std::optional<std::string> findSizeConflict(const Axis &axis) const;
-  std::optional<std::string> findProductConflict() const;
+  Conflict findRankConflict() const;
+  Conflict findRangeConflict() const;
+  Conflict findSizeConflict(const Axis &axis) const;
+  Conflict findProductConflict() const;
 
   SmallVector<Tensor, 8> tensors;
   SmallVector<SizeAttribute, 1> attributes;
-  SmallVector<std::pair<Extent, Extent>, 1> orderings;
+  SmallVector<std::pair<SmallVector<Extent, 2>, Constraint>, 1> constraints;
   unsigned numOperands = 0;
   /// Set by the first operand that has token axes.
   std::optional<unsigned> numTokenAxes;

@@ -108,7 +108,8 @@ TEST_F(OpsTest, ChecksEachTokenAxis) {
 TEST_F(OpsTest, ChecksResultThatClaimsMore) {
   auto op = PermuteOp::create(builder, loc, type("10x8xf16"), type("4xi32"),
                               type("?x2xi32"), tensor("?x8xf16"),
-                              tensor("?x2xi32"), 4);
+                              tensor("?x2xi32"), /*expert_map=*/Value(),
+                              /*weights=*/Value(), 4, /*capacity=*/nullptr);
   EXPECT_EQ(
       getChecks(op),
       Strings({"axis 0 of 'ids' = 1 * axis 0 of 'input'",

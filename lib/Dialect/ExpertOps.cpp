@@ -1,0 +1,320 @@
+//===- ExpertOps.cpp - Ops that run experts -------------------------------===//
+
+#include "OpChecker.h"
+#include "moe/Dialect/MoEOps.h"
+#include "moe/Dialect/ShapeSignature.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+
+namespace {
+/// The shapes of an op's matrices and biases.
+struct ParameterShapes {
+  SmallVector<Extent, 3> matrix(Extent out, Extent in) const {
+    SmallVector<Extent, 3> shape = bias(isTransposed ? in : out);
+    shape.push_back(isTransposed ? out : in);
+    return shape;
+  }
+  SmallVector<Extent, 3> bias(Extent out) const {
+    if (isPerExpert)
+      return {"E", out};
+    return {out};
+  }
+
+  bool isPerExpert;
+  bool isTransposed;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// GroupedGemmOp
+//===----------------------------------------------------------------------===//
+
+void GroupedGemmOp::describeShapes(Adaptor op, ShapeSignature &signature) {
+  bool isDense = !op.getOffsets();
+  auto type = dyn_cast<RankedTensorType>(op.getInput().getType());
+  bool isPadded = !isDense && type && type.getRank() == 3;
+  auto rowsOf = [&](Extent width) -> SmallVector<Extent, 3> {
+    if (isPadded)
+      return {"E", "C", width};
+    return {isDense ? Extent::tokens() : Extent::rows(), width};
+  };
+  ParameterShapes shapes = {!isDense, op.getTransposed()};
+  signature.addOperand("input", op.getInput(), rowsOf("K"));
+  signature.addOperand("weight", op.getWeight(), shapes.matrix("N", "K"));
+  signature.addOperand("offsets", op.getOffsets(), Extent("E"));
+  signature.addOperand("bias", op.getBias(), shapes.bias("N"));
+  signature.addResult("result", getElementTypeOrSelf(op.getWeight()),
+                      rowsOf("N"));
+  if (isPadded)
+    signature.requireRowsFit("E", "C");
+}
+
+LogicalResult GroupedGemmOp::verify() {
+  OpChecker check(*this);
+  check.leader("input", getInput());                          // C1
+  if (isDense() && getElementTypeOrSelf(getResult()).isF32()) // C2
+    check.f32OrLikeLeader("weight", getWeight());
+  else
+    check.likeLeader("weight", getWeight());
+  check.integers("offsets", getOffsets());  // C3
+  check.f32OrLikeLeader("bias", getBias()); // C4
+  if (isDense())                            // C5
+    check.f32OrLikeLeader("result", getResult());
+  else
+    check.likeLeader("result", getResult());
+  return check.finish();
+}
+
+//===----------------------------------------------------------------------===//
+// Activation functions
+//===----------------------------------------------------------------------===//
+
+/// The width of the tensor that holds the gate. `activation` may not be
+/// verified yet.
+static Extent getGateUpWidth(Region &activation, Value separateUp) {
+  return {"I", separateUp ? 1 : std::max(activation.getNumArguments(), 1U)};
+}
+
+/// Checks the two options that say where up is.
+static void checkUpLayout(OpChecker &check, ActivationOpInterface op,
+                          OpChecker::Option separate, bool isInterleaved) {
+  OpChecker::Option interleaved("interleaved", isInterleaved);
+  check.excludes(separate, interleaved);
+  for (OpChecker::Option option : {separate, interleaved})
+    check.require(!option.isGiven || op.getArity() == 2,
+                  "expected '" + option.name +
+                      "' to come with an activation of 2 arguments");
+}
+
+static LogicalResult verifyActivationArguments(ActivationOpInterface op,
+                                               StringRef name) {
+  if (op.getArity() != 1 && op.getArity() != 2)
+    return op.emitOpError("expected '")
+           << name << "' to have 1 or 2 arguments, but got " << op.getArity();
+  for (BlockArgument argument : op.getActivationRegion().getArguments())
+    if (!argument.getType().isF32())
+      return op.emitOpError("expected argument ")
+             << argument.getArgNumber() << " of '" << name
+             << "' to be f32, but got " << argument.getType();
+  return success();
+}
+
+static bool isAllowedInActivation(Operation &op) {
+  StringRef dialect = op.getName().getDialectNamespace();
+  // Folding an arith op may leave poison.
+  return dialect == "arith" || dialect == "math" ||
+         op.getName().getStringRef() == "ub.poison";
+}
+
+static LogicalResult verifyActivationBody(ActivationOpInterface op,
+                                          StringRef name) {
+  auto reject = [&](Operation &culprit, StringRef expected, auto actual) {
+    InFlightDiagnostic error = op.emitOpError("expected '")
+                               << name << "' to " << expected << ", but got "
+                               << actual;
+    error.attachNote(culprit.getLoc()) << "see this op";
+    return failure();
+  };
+  auto quote = [](Operation &nested) {
+    return "'" + nested.getName().getStringRef().str() + "'";
+  };
+
+  Block &body = op.getActivationRegion().front();
+  if (!isa<YieldOp>(body.back()))
+    return reject(body.back(), "end with 'moe.yield'", quote(body.back()));
+  for (Operation &nested : body.without_terminator()) {
+    if (!isAllowedInActivation(nested))
+      return reject(nested, "hold only arith and math ops", quote(nested));
+    for (Type type : nested.getResultTypes())
+      if (!type.isIntOrFloat())
+        return reject(nested, "compute only scalar floats and integers", type);
+  }
+  return success();
+}
+
+/// Copies `activation` into the op being built, and replaces its result's type
+/// by the inferred one. Operands that allow none are left to the verifier.
+template <typename OpTy>
+static void copyActivationAndInfer(OperationState &state, Region &activation) {
+  IRMapping mapping;
+  activation.cloneInto(state.regions.front().get(), mapping);
+  SmallVector<Type, 1> types;
+  if (succeeded(OpTy::inferReturnTypes(
+          state.getContext(), /*location=*/std::nullopt, state.operands,
+          state.attributes.getDictionary(state.getContext()),
+          state.getRawProperties(), state.regions, types)))
+    state.types.assign(types);
+}
+
+static void nameArguments(Region &activation, OpAsmSetValueNameFn setName) {
+  if (activation.getNumArguments() == 1) {
+    setName(activation.getArgument(0), "x");
+  } else if (activation.getNumArguments() == 2) {
+    setName(activation.getArgument(0), "gate");
+    setName(activation.getArgument(1), "up");
+  }
+}
+
+Value moe::inlineActivation(OpBuilder &builder, Region &activation,
+                            ValueRange arguments) {
+  Block &body = activation.front();
+  IRMapping mapping;
+  mapping.map(body.getArguments(), arguments);
+  for (Operation &op : body.without_terminator())
+    builder.clone(op, mapping);
+  return mapping.lookup(body.getTerminator()->getOperand(0));
+}
+
+//===----------------------------------------------------------------------===//
+// ActivationOp
+//===----------------------------------------------------------------------===//
+
+void ActivationOp::build(OpBuilder &builder, OperationState &state,
+                         Type resultType, Value input, Value up,
+                         bool interleaved) {
+  state.addOperands(input);
+  if (up)
+    state.addOperands(up);
+  state.getOrAddProperties<Properties>().interleaved =
+      interleaved ? builder.getUnitAttr() : UnitAttr();
+  state.addTypes(resultType);
+  state.addRegion();
+}
+
+void ActivationOp::build(OpBuilder &builder, OperationState &state, Value input,
+                         Region &body, Value up, bool interleaved) {
+  build(builder, state, input.getType(), input, up, interleaved);
+  copyActivationAndInfer<ActivationOp>(state, body);
+}
+
+void ActivationOp::describeShapes(Adaptor op, ShapeSignature &signature) {
+  Extent tokens = Extent::tokens();
+  signature.addOperand("input", op.getInput(),
+                       {tokens, getGateUpWidth(op.getBody(), op.getUp())});
+  signature.addOperand("up", op.getUp(), {tokens, "I"});
+  signature.addResult("result", getElementTypeOrSelf(op.getInput()),
+                      {tokens, "I"});
+}
+
+LogicalResult ActivationOp::verify() {
+  if (failed(verifyActivationArguments(*this, "body"))) // C1
+    return failure();
+  OpChecker check(*this);
+  check.leader("input", getInput());                              // C3
+  check.likeLeader("result", getResult());                        // C4
+  check.likeLeader("up", getUp());                                // C5
+  checkUpLayout(check, *this, {"up", getUp()}, getInterleaved()); // C6
+  return check.finish();
+}
+
+LogicalResult ActivationOp::verifyRegions() {
+  return verifyActivationBody(*this, "body"); // C2
+}
+
+void ActivationOp::getAsmBlockArgumentNames(Region &region,
+                                            OpAsmSetValueNameFn setName) {
+  nameArguments(region, setName);
+}
+
+//===----------------------------------------------------------------------===//
+// DispatchFFNCombineOp
+//===----------------------------------------------------------------------===//
+
+void DispatchFFNCombineOp::build(OpBuilder &, OperationState &state,
+                                 Type resultType, Value input, Value ids,
+                                 Value weights, Value wGateUp, Value wDown,
+                                 Value bGateUp, Value bDown) {
+  std::array operands = {input, ids, weights, wGateUp, wDown, bGateUp, bDown};
+  auto &segments = state.getOrAddProperties<Properties>().operandSegmentSizes;
+  segments.fill(0);
+  for (auto [operand, segment] : llvm::zip_first(operands, segments)) {
+    segment = operand ? 1 : 0;
+    if (operand)
+      state.addOperands(operand);
+  }
+  state.addTypes(resultType);
+  state.addRegion();
+}
+
+void DispatchFFNCombineOp::build(OpBuilder &builder, OperationState &state,
+                                 Value input, Value ids, Value weights,
+                                 Value wGateUp, Value wDown, Value bGateUp,
+                                 Value bDown, Region &activation) {
+  build(builder, state, input.getType(), input, ids, weights, wGateUp, wDown,
+        bGateUp, bDown);
+  copyActivationAndInfer<DispatchFFNCombineOp>(state, activation);
+}
+
+void DispatchFFNCombineOp::describeShapes(Adaptor op,
+                                          ShapeSignature &signature) {
+  bool isRouted = op.getIds() != nullptr;
+  Extent tokens = Extent::tokens();
+  Extent k = isRouted ? Extent::choices() : Extent::one();
+  Extent gateUp = getGateUpWidth(op.getActivation(), op.getWUp());
+  ParameterShapes shapes = {isRouted, op.getTransposed()};
+  if (std::optional<int64_t> capacity = op.getCapacity())
+    signature.addAttribute("capacity", *capacity, "C");
+  signature.addOperand("input", op.getInput(), {tokens, "H"});
+  signature.addOperand("ids", op.getIds(), {tokens, k});
+  signature.addOperand("weights", op.getWeights(), {tokens, k});
+  signature.addOperand("w_gate_up", op.getWGateUp(),
+                       shapes.matrix(gateUp, "H"));
+  signature.addOperand("w_down", op.getWDown(), shapes.matrix("Hout", "I"));
+  signature.addOperand("b_gate_up", op.getBGateUp(), shapes.bias(gateUp));
+  signature.addOperand("b_down", op.getBDown(), shapes.bias("Hout"));
+  signature.addOperand("w_up", op.getWUp(), shapes.matrix("I", "H"));
+  signature.addOperand("b_up", op.getBUp(), shapes.bias("I"));
+  signature.addOperand("expert_map", op.getExpertMap(), Extent("G"));
+  signature.addOperand("addend", op.getAddend(), {tokens, "Hout"});
+  Type elementType = getElementTypeOrSelf(op.getInput());
+  if (isRouted && !op.getWeights())
+    signature.addResult("result", elementType, {tokens, k, "Hout"});
+  else
+    signature.addResult("result", elementType, {tokens, "Hout"});
+}
+
+LogicalResult DispatchFFNCombineOp::verify() {
+  if (failed(verifyActivationArguments(*this, "activation"))) // C1
+    return failure();
+  OpChecker check(*this);
+  check.leader("input", getInput());                // C2
+  check.integers("ids", getIds());                  // C3
+  check.floats("weights", getWeights());            // C4
+  check.likeLeader("w_gate_up", getWGateUp());      // C5
+  check.likeLeader("w_down", getWDown());           // C5
+  check.likeLeader("w_up", getWUp());               // C5
+  check.f32OrLikeLeader("b_gate_up", getBGateUp()); // C6
+  check.f32OrLikeLeader("b_down", getBDown());      // C6
+  check.f32OrLikeLeader("b_up", getBUp());          // C6
+  check.likeLeader("result", getResult());          // C7
+
+  OpChecker::Option ids("ids", getIds()), weights("weights", getWeights());
+  // C8
+  check.integers("expert_map", getExpertMap());
+  check.needs({"expert_map", getExpertMap()}, ids);
+  check.needs({"capacity", getCapacity()}, ids);
+  check.needs({"order", getOrder() != RowOrder::TokenMajor}, ids);
+  // C9
+  check.f32OrLikeLeader("addend", getAddend());
+  if (!isSharedExpert())
+    check.needs({"addend", getAddend()}, weights);
+  // C10
+  checkUpLayout(check, *this, {"w_up", getWUp()}, getInterleaved());
+  check.needs({"b_up", getBUp()}, {"w_up", getWUp()});
+  check.needs({"weight_on_input", getWeightOnInput()}, weights);
+  return check.finish();
+}
+
+LogicalResult DispatchFFNCombineOp::verifyRegions() {
+  return verifyActivationBody(*this, "activation"); // C1
+}
+
+void DispatchFFNCombineOp::getAsmBlockArgumentNames(
+    Region &region, OpAsmSetValueNameFn setName) {
+  nameArguments(region, setName);
+}
