@@ -12,9 +12,11 @@ add_moe_library(MoEKernels
   Gemm/Epilogue.cpp
   Gemm/Gemm.cpp
   Gemm/GemmPlan.cpp
+  Gemm/InputLoaders.cpp
   Gemm/Loaders.cpp
   Gemm/TileSchedule.cpp
   Gemm/TileTable.cpp
+  Gemm/WeightLoaders.cpp
   Routing/Sorting.cpp
   Routing/TopK.cpp
   Rows.cpp

@@ -9,20 +9,26 @@
 
 namespace mlir::moe::kernels {
 
-/// `result[r] = activation(weights[g] * input[sourceRows[r]] + bias[g])`, for
-/// each row r of each group g. Rows in no group are left alone.
+/// For each row r of each group g, `result[r] = activation(rowScales[r] *
+/// weights[g] * input[sourceRows[r]] + bias[g])`. Rows in no group are left
+/// alone. Weights of rank 2 are one group. The result may be f32.
 struct Gemm {
   GemmShape getShape() const;
 
   Buffer input, weights, result;
-  /// These three are optional.
+  /// The rest is optional.
   Buffer bias, sourceRows;
   const ScalarFunction *activation = nullptr;
+  /// With `upWeights`, `weights` and `bias` hold only the gate.
+  Buffer upWeights, upBias;
+  Buffer rowScales;
+  bool transposed = false, interleaved = false;
 };
 
 /// Launches a chain of GEMMs over the same groups, each with the plan of the
 /// regime that the row count falls in. `listTiles` launches what fills the
-/// table; nothing may be launched between that and the chain.
+/// table; nothing may be launched between that and the chain. If it is null,
+/// all rows are one group.
 void launchGemms(Host &host, ArrayRef<Gemm> gemms, ArrayRef<GemmRegime> regimes,
                  function_ref<void(const TileTable &)> listTiles);
 

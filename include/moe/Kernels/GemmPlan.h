@@ -14,9 +14,19 @@
 
 namespace mlir::moe::kernels {
 
+/// Where the gate and up weights of a column lie.
+enum class GateLayout { Halves, Interleaved, Separate };
+
+/// In elements. `part` leads from gate to up, if they are in one tensor.
+struct WeightStrides {
+  int64_t group, part, column, depth;
+};
+
 /// What is computed: `[rows, depth] x [groups, arity * columns, depth]`, giving
-/// `[rows, columns]`, all in 16-bit floats.
+/// `[rows, columns]`, from 16-bit floats.
 struct GemmShape {
+  WeightStrides getWeightStrides() const;
+
   int64_t groups;
   int64_t columns;
   int64_t depth;
@@ -24,6 +34,9 @@ struct GemmShape {
   int arity = 1;
   /// Whether input rows are picked by index.
   bool gathers = false;
+  /// Whether weights are `[groups, depth, arity * columns]`.
+  bool transposed = false;
+  GateLayout gateLayout = GateLayout::Halves;
 };
 
 /// How a block divides the work.
@@ -42,6 +55,7 @@ struct GemmTiling {
   int residents = 1;
   /// The ring's length; 0 asks for as many stages as fit.
   int stages = 0;
+  int x = 0, y = 0, z = 0; // EXPERIMENT
 
   /// Reads a list such as "rows:128,consumers:2,ping-pong:1".
   static llvm::Expected<GemmTiling> parse(llvm::StringRef text);
@@ -58,12 +72,26 @@ enum class LoadKind {
   Elements
 };
 
+/// How the gate and up values of a column meet in one thread.
+enum class Pairing {
+  /// Eight gate rows and their eight up rows make the 16 rows of a warp.
+  Halves,
+  /// A consumer's first block is gate rows, and its second their up rows.
+  Blocks,
+  /// They are neighbouring rows, which lanes exchange.
+  Neighbours
+};
+
 /// A tiling that has been checked against the hardware, and what follows.
 struct GemmPlan : GemmShape {
   static llvm::Expected<GemmPlan> create(const GemmShape &shape,
                                          const GemmTiling &tiling);
+  /// Returns the fewest blocks that a consumer can hold.
+  static int getMinBlocks(const GemmShape &shape);
 
   static constexpr int kElementBytes = 2;
+  /// The elements in 16 bytes, to which TMA needs rows aligned.
+  static constexpr int kVectorLength = 8;
   /// The depth that one stage holds.
   static constexpr int kStepDepth = 64;
 
@@ -93,6 +121,7 @@ struct GemmPlan : GemmShape {
 
   GemmTiling tiling;
   LoadKind weightLoad, inputLoad;
+  Pairing pairing;
   /// The token rows of one TMA copy.
   int boxRows;
   /// The result rows that a consumer transposes at a time.

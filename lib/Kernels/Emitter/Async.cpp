@@ -4,6 +4,8 @@
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
+#include <numeric>
+
 namespace mlir::moe::kernels {
 
 //===----------------------------------------------------------------------===//
@@ -44,8 +46,8 @@ void Barrier::arriveAfterCopies() const {
 void Barrier::wait(I32 parity) const {
   Value operands[] = {state.getSharedOffset().materialize(*k),
                       parity.materialize(*k)};
-  k->spinUntil([&] {
-    return Pred(
+  k->loopWhile([&] {
+    return !Pred(
         *k, k->emitPtx("mbarrier.try_wait.parity.shared::cta.b64 $0, [$1], $2;",
                        "=b,r,r,~{memory}", k->getI1Type(), operands)
                 .front());
@@ -59,8 +61,9 @@ void Barrier::wait(I32 parity) const {
 Ring::Ring(Kernel &k, int stages, int stageBytes, int producerArrivals,
            int consumerWarps)
     : stages(stages), stageBytes(stageBytes),
-      data(k.allocateShared(k.getI8Type(), int64_t(stages) * stageBytes,
-                            kSwizzleRows * kSwizzleBytes)),
+      data(
+          k.allocateShared(k.getI8Type(), int64_t(stages) * stageBytes,
+                           std::gcd(stageBytes, kSwizzleRows * kSwizzleBytes))),
       full(Barrier::allocate(k, stages, producerArrivals)),
       empty(Barrier::allocate(k, stages, consumerWarps)), stage(k, 0),
       phase(k, 0) {}

@@ -57,11 +57,16 @@ Emitter::emitLoop(I32 begin, I32 end, I32 step, ValueRange initial,
   return loop.getResults();
 }
 
-void Emitter::spinUntil(function_ref<Pred()> done) {
+void Emitter::loopWhile(function_ref<Pred()> condition,
+                        function_ref<void()> body) {
   auto loop = scf::WhileOp::create(*this, TypeRange(), ValueRange());
   InsertionGuard guard(*this);
   createBlock(&loop.getBefore());
-  scf::ConditionOp::create(*this, (!done()).materialize(*this), ValueRange());
+  // Here, rather than in the second region, the body sees the first's values.
+  Pred goesOn = condition();
+  if (body)
+    when(goesOn, body);
+  scf::ConditionOp::create(*this, goesOn.materialize(*this), ValueRange());
   createBlock(&loop.getAfter());
   scf::YieldOp::create(*this);
 }

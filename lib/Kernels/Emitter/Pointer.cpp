@@ -43,6 +43,13 @@ Ptr Ptr::advance(Value count) const {
   return {*builder, next, elementType};
 }
 
+Ptr kernels::select(Pred condition, Ptr ifTrue, Ptr ifFalse) {
+  ImplicitLocOpBuilder &b = *ifTrue.builder;
+  Value address = LLVM::SelectOp::create(b, condition.materialize(b),
+                                         ifTrue.address, ifFalse.address);
+  return {b, address, ifTrue.elementType};
+}
+
 I32 Ptr::getSharedOffset() const {
   return {*builder,
           LLVM::PtrToIntOp::create(*builder, builder->getI32Type(), address)};

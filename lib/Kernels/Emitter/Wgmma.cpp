@@ -42,7 +42,8 @@ static SmallVector<Value> emitUpdate(Kernel &k, const Twine &text,
                    operands);
 }
 
-/// Returns the descriptor of a swizzled tile whose rows run along the depth.
+/// Returns the descriptor of a swizzled tile. It serves a transposed one too,
+/// since a block is just one swizzled row wide.
 static I64 describe(Ptr tile) {
   constexpr int64_t kLeadingOffset = int64_t(1) << 16;
   constexpr int64_t kGroupStride = int64_t(kSwizzleRows * kSwizzleBytes / 16)
@@ -66,15 +67,17 @@ Accumulator Accumulator::withValues(ValueRange values) const {
   return next;
 }
 
-Accumulator Accumulator::multiplyAdd(Ptr rows, Ptr columns) const {
+Accumulator Accumulator::multiplyAdd(Ptr rows, Ptr columns,
+                                     bool transposed) const {
   int count = getRegisterCount(width);
   std::string outputs;
   llvm::raw_string_ostream os(outputs);
   llvm::interleaveComma(llvm::seq(count), os, [&](int i) { os << '$' << i; });
-  std::string instruction = llvm::formatv(
-      "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, ${3}, ${4}, 1, "
-      "1, 1, 0, 0;",
-      width, operandType, "{" + outputs + "}", 2 * count, 2 * count + 1);
+  std::string instruction =
+      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, "
+                    "${3}, ${4}, 1, 1, 1, {5}, 0;",
+                    width, operandType, "{" + outputs + "}", 2 * count,
+                    2 * count + 1, int(transposed));
 
   I64 rowTile = describe(rows);
   I64 columnTile = describe(columns);
@@ -83,9 +86,9 @@ Accumulator Accumulator::multiplyAdd(Ptr rows, Ptr columns) const {
   for (int offset = 0; offset < kSwizzleBytes; offset += kMmaDepthBytes) {
     for (int block = 0; block < blocks; ++block) {
       auto sums = MutableArrayRef(next.registers).slice(block * count, count);
-      int blockOffset = block * kMmaRows * kSwizzleBytes;
-      I64 descriptors[] = {rowTile + (blockOffset + offset) / 16,
-                           columnTile + offset / 16};
+      int rowOffset = block * kMmaRows * kSwizzleBytes +
+                      (transposed ? offset * kMmaRows : offset);
+      I64 descriptors[] = {rowTile + rowOffset / 16, columnTile + offset / 16};
       llvm::copy(emitUpdate(*k, instruction, sums, descriptors), sums.begin());
     }
   }
@@ -125,7 +128,7 @@ Product Accumulator::finish() const {
           emitUpdate(*k, "wgmma.wait_group.sync.aligned 0;", registers)};
 }
 
-std::array<F32, 2> Product::getPair(int block, int half, int step) const {
+Pair Product::getPair(int block, int half, int step) const {
   size_t first = block * registers.size() / blocks +
                  step * getRegisterCount(kMmaColumnStep) + half * 2;
   return {F32(*k, registers[first]), F32(*k, registers[first + 1])};

@@ -40,8 +40,10 @@ mlir::moe::kernels::planGemms(ArrayRef<GemmShape> shapes, StringRef forced) {
     return regimes;
   }
   for (auto [rows, text] :
-       {std::pair(16, "rows:32,residents:2"),
-        std::pair(80, "rows:96,consumers:2,blocks:2,ping-pong:1"),
+       {std::pair(40, GemmPlan::getMinBlocks(shapes.front()) == 2
+                          ? "rows:64,blocks:2/rows:64"
+                          : "rows:64"),
+        std::pair(176, "rows:192,consumers:2,blocks:2,ping-pong:1"),
         std::pair(1 << 30, "rows:176,consumers:2,blocks:2")}) {
     regimes.push_back(cantFail(forceRegime(shapes, text)));
     regimes.back().maxRows = rows * shapes.front().groups;

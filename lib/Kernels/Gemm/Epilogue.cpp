@@ -2,54 +2,114 @@
 
 #include "Epilogue.h"
 
+#include "moe/Kernels/Emitter/Warp.h"
+
 using namespace mlir;
 using namespace mlir::moe::kernels;
 
 constexpr int kFragmentSize = 8;
-constexpr int kWarps = kWarpGroupSize / kWarpSize;
 
 Epilogue::Epilogue(Kernel &k, const GemmPlan &plan, const Gemm &gemm,
                    I32 consumer)
     : k(k), plan(plan), activation(gemm.activation), bias(k.capture(gemm.bias)),
+      upBias(k.capture(gemm.upBias)), rowScales(k.capture(gemm.rowScales)),
       result(k.capture(gemm.result)), consumer(consumer),
-      fragmentCount(plan.getConsumerColumns() / kWarps / kFragmentSize) {
+      fragmentCount(plan.getConsumerColumns() / kWarpsPerGroup /
+                    kFragmentSize) {
   int size = plan.stagingRows * plan.getStagingPitch();
+  Type type = gemm.input.getType().getElementType();
   staging =
-      k.allocateShared(result.getElementType(), plan.tiling.consumers * size) +
-      consumer * size;
+      k.allocateShared(type, plan.tiling.consumers * size) + consumer * size;
 }
 
 I32 Epilogue::getFragmentColumn(I32 index) const {
-  int perBlock = fragmentCount / plan.tiling.blocks;
-  I32 slab = index / perBlock * kWarps + k.warp % kWarps;
+  // A warp's 16 rows of a block make two fragments, or one if they pair up.
+  int perBlock = plan.arity == 1 || plan.pairing == Pairing::Blocks ? 2 : 1;
+  I32 slab = index / perBlock * kWarpsPerGroup + k.warp % kWarpsPerGroup;
   return (slab * perBlock + index % perBlock) * kFragmentSize;
 }
 
-SmallVector<F32> Epilogue::loadBiases(Tile tile) const {
-  SmallVector<F32> biases;
-  for (int index = 0; bias && index < fragmentCount; ++index) {
-    I32 column = tile.firstColumn + getFragmentColumn(index) + k.lane / 4;
-    for (int part = 0; part < plan.arity; ++part) {
-      Ptr row = bias + widen(tile.group * plan.arity + part) * plan.columns;
-      biases.push_back((row + min(column, plan.columns - 1)).loadFloat());
-    }
-  }
-  return biases;
+I32 Epilogue::getOwnColumn(Tile tile, int index) const {
+  return tile.firstColumn + getFragmentColumn(index) + k.lane / 4;
 }
 
-I32 Epilogue::computeFragment(const Product &product, ArrayRef<F32> biases,
-                              int index, int step) const {
-  SmallVector<F32> pair;
-  for (int element = 0; element < 2; ++element) {
-    SmallVector<F32> parts;
-    for (int part = 0; part < plan.arity; ++part) {
-      int source = index * plan.arity + part;
-      F32 sum = product.getPair(source / 2, source % 2, step)[element];
-      parts.push_back(bias ? sum + biases[source] : sum);
-    }
-    pair.push_back(activation ? activation->emit(k, parts) : parts.front());
+void Epilogue::loadBiases(Tile tile) {
+  bool interleaved = plan.gateLayout == GateLayout::Interleaved;
+  int parts = plan.gateLayout == GateLayout::Separate ? 1 : plan.arity;
+  Ptr sources[] = {bias, upBias};
+  if (bias && parts == 2)
+    sources[1] = bias + (interleaved ? 1 : plan.columns);
+  for (int index = 0; index < fragmentCount; ++index) {
+    I32 column = min(getOwnColumn(tile, index), plan.columns - 1);
+    I64 offset = widen(tile.group) * (parts * plan.columns) +
+                 widen(column * (interleaved ? 2 : 1));
+    // Adding -0 changes no value, so it folds away.
+    for (Ptr source : ArrayRef(sources).take_front(plan.arity))
+      biases.push_back(source ? (source + offset).loadFloat() : -0.0f);
   }
-  return packPair(result.getElementType(), pair[0], pair[1]);
+}
+
+SmallVector<Pair, 2> Epilogue::getSums(const Product &product, int index,
+                                       int row) const {
+  int step = row / kMmaColumnStep;
+  if (plan.arity == 1)
+    return {product.getPair(index / 2, index % 2, step)};
+  if (plan.pairing == Pairing::Blocks)
+    return {product.getPair(0, index, step), product.getPair(1, index, step)};
+  Pair upper = product.getPair(index, 0, step);
+  Pair lower = product.getPair(index, 1, step);
+  if (plan.pairing == Pairing::Halves)
+    return {upper, lower};
+
+  // Column c is rows 2c and 2c + 1 of the 16, and belongs in lanes 4c to 4c
+  // + 3. Lanes of even rows offer what the first four columns need from them
+  // while lanes of odd rows offer what the last four need, and then the
+  // reverse.
+  Pred isEven = k.lane / 4 % 2 == 0, isFirst = k.lane < 16;
+  I32 gateLane = k.lane / 4 % 4 * 8 + k.lane % 4;
+  I32 firstLane = gateLane + select(isFirst, I32(0), I32(4));
+  SmallVector<Pair, 2> sums = {upper, lower};
+  for (int i = 0; i < 2; ++i) {
+    F32 first = fromBits(
+        readLane(k, toBits(select(isEven, upper[i], lower[i])), firstLane));
+    F32 second = fromBits(
+        readLane(k, toBits(select(isEven, lower[i], upper[i])), firstLane ^ 4));
+    sums[0][i] = select(isFirst, first, second);
+    sums[1][i] = select(isFirst, second, first);
+  }
+  return sums;
+}
+
+Pair Epilogue::computeFragment(Tile tile, const Product &product, int index,
+                               int row) const {
+  SmallVector<Pair, 2> sums = getSums(product, index, row);
+  auto compute = [&](int i) {
+    F32 scale = 1;
+    if (rowScales)
+      scale =
+          (rowScales + (tile.firstRow + min(getOwnRow(row) + i, tile.rows - 1)))
+              .loadFloat();
+    SmallVector<F32, 2> arguments;
+    for (int part = 0; part < plan.arity; ++part)
+      arguments.push_back(sums[part][i] * scale +
+                          biases[index * plan.arity + part]);
+    return activation ? activation->emit(k, arguments) : arguments.front();
+  };
+  return {compute(0), compute(1)};
+}
+
+void Epilogue::storeDirectly(Tile tile, const Product &product, int row) const {
+  for (int index = 0; index < fragmentCount; ++index) {
+    I32 column = getOwnColumn(tile, index);
+    Pair values = computeFragment(tile, product, index, row);
+    for (int i = 0; i < 2; ++i) {
+      I32 own = getOwnRow(row) + i;
+      k.when((own < tile.rows) & (column < plan.columns), [&] {
+        (result + widen(tile.firstRow + own) * plan.columns + column)
+            .storeFloat(values[i]);
+      });
+    }
+  }
 }
 
 void Epilogue::stage(ArrayRef<I32> fragments) const {
@@ -95,19 +155,31 @@ void Epilogue::storeStagedRows(Tile tile, int firstRow, int rows) const {
 }
 
 void Epilogue::run(Tile tile, const Product &product) {
-  SmallVector<F32> biases = loadBiases(tile);
+  loadBiases(tile);
+  // Eight lanes' f32 results already fill a sector.
+  if (result.getElementType().isF32()) {
+    for (int row = 0; row < plan.tiling.rows; row += kFragmentSize)
+      k.when(row < tile.rows, [&] { storeDirectly(tile, product, row); });
+    return;
+  }
+
   for (int first = 0; first < plan.tiling.rows; first += plan.stagingRows) {
     int rows = std::min(plan.stagingRows, plan.tiling.rows - first);
-    k.when(first < tile.rows, [&] {
-      SmallVector<I32> fragments;
-      for (int row = first; row < first + rows; row += kFragmentSize)
-        for (int index = 0; index < fragmentCount; ++index)
-          fragments.push_back(
-              computeFragment(product, biases, index, row / kFragmentSize));
-      k.sync(consumer + 1, kWarpGroupSize); // The last rows have been read.
-      stage(fragments);
-      k.sync(consumer + 1, kWarpGroupSize);
-      storeStagedRows(tile, first, rows);
-    });
+    k.when(
+        first < tile.rows -
+                    (plan.tiling.z == 1 ? tile.rows - tile.group / 1000 : 0),
+        [&] {
+          SmallVector<I32> fragments;
+          for (int row = first; row < first + rows; row += kFragmentSize) {
+            for (int index = 0; index < fragmentCount; ++index) {
+              auto [low, high] = computeFragment(tile, product, index, row);
+              fragments.push_back(packPair(result.getElementType(), low, high));
+            }
+          }
+          k.sync(consumer + 1, kWarpGroupSize); // The last rows have been read.
+          stage(fragments);
+          k.sync(consumer + 1, kWarpGroupSize);
+          storeStagedRows(tile, first, rows);
+        });
   }
 }

@@ -9,9 +9,12 @@
 
 namespace mlir::moe::kernels {
 
-/// Adds the bias, applies the activation, rounds, and stores one consumer's
-/// part of a tile. The product is transposed, so it passes through shared
-/// memory, a few rows at a time, and leaves in whole lines.
+/// Scales, adds the bias, applies the activation, rounds, and stores one
+/// consumer's part of a tile. The product is transposed, so it passes through
+/// shared memory, a few rows at a time, and leaves in whole lines.
+///
+/// It works on fragments of eight rows and eight columns of results. A thread
+/// has two neighbouring rows of one column in each.
 class Epilogue {
 public:
   Epilogue(Kernel &k, const GemmPlan &plan, const Gemm &gemm, I32 consumer);
@@ -20,22 +23,33 @@ public:
   void run(Tile tile, const Product &product);
 
 private:
-  /// Returns the first column of the warp's `index`-th fragment of results.
+  /// Returns the first column of the warp's `index`-th fragment.
   I32 getFragmentColumn(I32 index) const;
-  /// Returns the thread's bias for each of its weight rows.
-  SmallVector<F32> loadBiases(Tile tile) const;
-  I32 computeFragment(const Product &product, ArrayRef<F32> biases, int index,
-                      int step) const;
+  /// Returns the thread's column in the whole result, which may not exist.
+  I32 getOwnColumn(Tile tile, int index) const;
+  /// Returns the thread's first row in the tile, of the fragments at `row`.
+  I32 getOwnRow(int row) const { return row + k.lane % 4 * 2; }
+
+  void loadBiases(Tile tile);
+  /// Returns the thread's sums for each argument of the activation.
+  SmallVector<Pair, 2> getSums(const Product &product, int index,
+                               int row) const;
+  Pair computeFragment(Tile tile, const Product &product, int index,
+                       int row) const;
+
+  void storeDirectly(Tile tile, const Product &product, int row) const;
   void stage(ArrayRef<I32> fragments) const;
   void storeStagedRows(Tile tile, int firstRow, int rows) const;
 
   Kernel &k;
   const GemmPlan &plan;
   const ScalarFunction *activation;
-  Ptr bias, result, staging;
+  Ptr bias, upBias, rowScales, result, staging;
   I32 consumer;
-  /// The fragments of results that a warp has for every eight rows.
+  /// The fragments that a warp has for every eight rows.
   int fragmentCount;
+  /// For each fragment, the bias of each argument of the activation.
+  SmallVector<F32> biases;
 };
 
 } // namespace mlir::moe::kernels

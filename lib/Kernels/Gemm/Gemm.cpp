@@ -14,129 +14,171 @@ using namespace mlir;
 using namespace mlir::moe;
 using namespace mlir::moe::kernels;
 
-constexpr int kWarpsPerGroup = kWarpGroupSize / kWarpSize;
-
 GemmShape Gemm::getShape() const {
-  return {weights.getType().getDimSize(0), getRowLength(result),
-          getRowLength(weights), activation ? activation->getArity() : 1,
-          bool(sourceRows)};
+  MemRefType type = weights.getType();
+  GateLayout layout = upWeights     ? GateLayout::Separate
+                      : interleaved ? GateLayout::Interleaved
+                                    : GateLayout::Halves;
+  return {type.getRank() == 2 ? 1 : type.getDimSize(0),
+          getRowLength(result),
+          getRowLength(input),
+          activation ? activation->getArity() : 1,
+          bool(sourceRows),
+          transposed,
+          layout};
 }
 
 namespace {
-/// Lets ping-pong consumers use the ring, and the tensor cores, in turn.
+/// Lets two ping-pong consumers use the ring, and the tensor cores, in turn.
 class Turns {
 public:
   explicit Turns(Kernel &k)
-      : barriers(Barrier::allocate(k, 2, kWarpsPerGroup)), taken(k, 0) {}
+      : barriers(Barrier::allocate(k, 2, kWarpsPerGroup)), turn(k, 0) {}
 
-  void wait(I32 consumer) {
-    // Consumer 0 goes first, since its first wait is for the phase before any.
-    barriers[consumer].wait((*taken + consumer + 1) % 2);
-    taken = *taken + 1;
-  }
-  void pass(I32 consumer) { barriers[consumer ^ 1].arriveAsWarp(); }
+  I32 getOwner() const { return *turn % 2; }
+  /// The very first wait is for the phase before any, and so does not block.
+  void wait() const { barriers[getOwner()].wait((*turn + 3) / 2 % 2); }
+  void pass() const { barriers[getOwner() ^ 1].arriveAsWarp(); }
+  void advance() { turn = *turn + 1; }
 
 private:
   Barrier barriers;
-  Var<I32> taken;
+  Var<I32> turn;
+};
+
+class GemmKernel {
+public:
+  GemmKernel(Host &host, const Gemm &gemm, const GemmPlan &plan,
+             const TileTable *table, int chainIndex);
+
+  void launch();
+
+private:
+  void produce();
+  void consume();
+  void loadTile(Loader &loader, Tile tile);
+  Product multiplyTile(Tile tile, I32 part);
+
+  const Gemm &gemm;
+  const GemmPlan &plan;
+  /// After the first GEMM of a chain, all but the input was complete before the
+  /// previous kernel released this one.
+  bool onlyInputWaits;
+  Kernel k;
+  std::unique_ptr<Loader> weights, input;
+  Ring ring;
+  TileSchedule tiles;
+  std::optional<Turns> turns;
 };
 } // namespace
 
-static void consume(Kernel &k, const GemmPlan &plan, const Gemm &gemm,
-                    TileSchedule &tiles, Ring &ring,
-                    std::optional<Turns> &turns) {
-  const GemmTiling &tiling = plan.tiling;
-  Type type = gemm.input.getType().getElementType();
-  I32 consumer = tiling.consumers == 1 ? 0 : k.warp / kWarpsPerGroup - 1;
-  // A consumer has either its own part of every tile, or its own tiles.
-  I32 part = turns ? 0 : consumer;
-  I32 firstTile = turns ? consumer : 0;
-  I32 ownWeights = part * (plan.getConsumerWeightRows() * kSwizzleBytes);
-  Epilogue epilogue(k, plan, gemm, consumer);
+GemmKernel::GemmKernel(Host &host, const Gemm &gemm, const GemmPlan &plan,
+                       const TileTable *table, int chainIndex)
+    : gemm(gemm), plan(plan), onlyInputWaits(chainIndex > 0),
+      k(host,
+        Twine(plan.gathers ? "moe_gather_gemm_" : "moe_gemm_") +
+            Twine(plan.tiling.rows) + "x" + Twine(plan.getTileWeightRows()),
+        plan.getThreadCount(), plan.tiling.residents),
+      weights(createWeightLoader(k, plan, gemm)),
+      input(createInputLoader(k, plan, gemm)),
+      ring(k, plan.tiling.stages, plan.getStageBytes(),
+           weights->getArrivals() + input->getArrivals(),
+           plan.getTileConsumers() * kWarpsPerGroup),
+      tiles(k, plan, table, chainIndex, host.getRowCount(gemm.result),
+            input->getWarpCount() + plan.tiling.consumers * kWarpsPerGroup) {
+  if (plan.tiling.pingPong)
+    turns.emplace(k);
+}
 
-  auto multiply = [&](Accumulator zero) {
-    return k.loop(plan.getSteps(), zero, [&](I32 step, Accumulator acc) {
-      Slot slot = ring.wait();
-      acc = acc.multiplyAdd(slot.data + ownWeights,
-                            slot.data + plan.getWeightBytes());
-      acc.waitForPrevious();
-      ring.release(/*age=*/1, step > 0);
-      return acc;
-    });
-  };
+void GemmKernel::launch() {
+  k.sync();
+  if (!onlyInputWaits)
+    k.waitForPreviousKernel();
+  k.releaseNextKernel();
+  k.when(k.warp < kWarpsPerGroup, [&] { produce(); }, [&] { consume(); });
 
-  if (turns)
-    ring.skip(firstTile * plan.getSteps());
-  tiles.forEach(firstTile, turns ? tiling.consumers : 1, [&](Tile tile) {
-    Accumulator sum(k, type, tiling.blocks, tiling.rows);
-    if (turns)
-      turns->wait(consumer);
-    sum = sum.updateFirst(tile.rows, multiply);
-    if (turns)
-      turns->pass(consumer);
-    Product product = sum.finish();
-    ring.release(/*age=*/0);
-    if (turns)
-      ring.skip(plan.getSteps());
-    tile.firstColumn = tile.firstColumn + part * plan.getConsumerColumns();
-    epilogue.run(tile, product);
+  Host &host = k.getHost();
+  I64 rows = host.getRowCount(gemm.result);
+  I64 rowTiles = TileTable::getCapacity(rows, plan.groups, plan.tiling.rows);
+  k.launch(
+      min(rowTiles * plan.getColumnTiles(), host.getMultiprocessorCount()));
+}
+
+void GemmKernel::loadTile(Loader &loader, Tile tile) {
+  loader.beginTile(tile);
+  k.loop(plan.getSteps(), [&](I32 step) {
+    loader.load(tile, step * GemmPlan::kStepDepth, ring.acquire());
   });
 }
 
-/// Unless the GEMM `leadsChain`, the table was complete before the previous
-/// kernel released this one, so only the input has to wait.
-static void launchGemm(Host &host, const Gemm &gemm, const GemmPlan &plan,
-                       const TileTable &table, bool leadsChain) {
-  const GemmTiling &tiling = plan.tiling;
-  Kernel k(host,
-           Twine(plan.gathers ? "moe_gather_gemm_" : "moe_gemm_") +
-               Twine(tiling.rows) + "x" + Twine(plan.getTileWeightRows()),
-           plan.getThreadCount(), tiling.residents);
-  std::unique_ptr<Loader> weights = createWeightLoader(k, plan, gemm);
-  std::unique_ptr<Loader> input = createInputLoader(k, plan, gemm);
-  TileSchedule tiles(k, plan, table);
-  Ring ring(k, tiling.stages, plan.getStageBytes(),
-            weights->getArrivals() + input->getArrivals(),
-            plan.getTileConsumers() * kWarpsPerGroup);
-  std::optional<Turns> turns;
-  if (tiling.pingPong)
-    turns.emplace(k);
-  k.sync();
-  if (leadsChain)
-    k.waitForPreviousKernel();
-  k.releaseNextKernel();
+void GemmKernel::produce() {
+  if (plan.producerRegisters)
+    k.shrinkRegisters(plan.producerRegisters);
+  k.when(k.warp == 0,
+         [&] { tiles.lead([&](Tile tile) { loadTile(*weights, tile); }); });
+  k.when(inRange(k.warp - 1, input->getWarpCount()), [&] {
+    if (onlyInputWaits)
+      k.waitForPreviousKernel();
+    tiles.follow([&](Tile tile) { loadTile(*input, tile); });
+    input->finish();
+  });
+}
 
-  auto producer = [&] {
-    if (plan.producerRegisters)
-      k.shrinkRegisters(plan.producerRegisters);
+Product GemmKernel::multiplyTile(Tile tile, I32 part) {
+  I32 ownWeights = part * (plan.getConsumerWeightRows() * kSwizzleBytes);
+  bool transposed = plan.transposed && plan.weightLoad == LoadKind::Boxes;
+  auto addStep = [&](I32 step, Accumulator sum) {
+    Slot slot = ring.wait();
+    sum = sum.multiplyAdd(slot.data + ownWeights,
+                          slot.data + plan.getWeightBytes(), transposed);
+    sum.waitForPrevious();
+    ring.release(/*age=*/1, step > 0);
+    return sum;
+  };
+
+  Accumulator sum(k, gemm.input.getType().getElementType(), plan.tiling.blocks,
+                  plan.tiling.rows);
+  if (turns)
+    turns->wait();
+  sum = sum.updateFirst(tile.rows, [&](Accumulator narrow) {
+    return k.loop(plan.getSteps(), narrow, addStep);
+  });
+  if (turns)
+    turns->pass();
+  Product product = sum.finish();
+  ring.release(/*age=*/0);
+  return product;
+}
+
+void GemmKernel::consume() {
+  if (plan.consumerRegisters)
+    k.growRegisters(plan.consumerRegisters);
+  I32 consumer = plan.tiling.consumers == 1 ? 0 : k.warp / kWarpsPerGroup - 1;
+  Epilogue epilogue(k, plan, gemm, consumer);
+  auto compute = [&](Tile tile, I32 part) {
+    Product product = multiplyTile(tile, part);
+    tile.firstColumn = tile.firstColumn + part * plan.getConsumerColumns();
+    epilogue.run(tile, product);
+  };
+
+  // A consumer has either its own part of every tile, or every other tile.
+  tiles.follow([&](Tile tile) {
+    if (!turns)
+      return compute(tile, consumer);
     k.when(
-        k.warp == 0, [&] { weights->run(tiles, ring); },
-        [&] {
-          if (!leadsChain)
-            k.waitForPreviousKernel();
-          input->run(tiles, ring);
-        });
-  };
-  auto consumer = [&] {
-    if (plan.consumerRegisters)
-      k.growRegisters(plan.consumerRegisters);
-    consume(k, plan, gemm, tiles, ring, turns);
-  };
-  k.when(k.warp < kWarpsPerGroup, producer, consumer);
-
-  I64 rowTiles = TileTable::getCapacity(host.getRowCount(gemm.result),
-                                        plan.groups, tiling.rows);
-  k.launch(
-      min(rowTiles * plan.getColumnTiles(), host.getMultiprocessorCount()));
+        turns->getOwner() == consumer, [&] { compute(tile, 0); },
+        [&] { ring.skip(plan.getSteps()); });
+    turns->advance();
+  });
 }
 
 /// Emits the GEMMs of the first of `regimes` that serves `rows`.
 static void launchRegime(Host &host, ArrayRef<Gemm> gemms,
                          ArrayRef<GemmRegime> regimes, I64 rows,
-                         const TileTable &table) {
+                         const TileTable *table) {
   auto launchFirst = [&] {
     for (auto [i, gemm, plan] : llvm::enumerate(gemms, regimes.front().plans))
-      launchGemm(host, gemm, plan, table, /*leadsChain=*/i == 0);
+      GemmKernel(host, gemm, plan, table, i).launch();
   };
   if (regimes.size() == 1)
     return launchFirst();
@@ -149,6 +191,9 @@ void kernels::launchGemms(Host &host, ArrayRef<Gemm> gemms,
                           ArrayRef<GemmRegime> regimes,
                           function_ref<void(const TileTable &)> listTiles) {
   I64 rows = host.getRowCount(gemms.front().result);
+  if (!listTiles)
+    return launchRegime(host, gemms, regimes, rows, /*table=*/nullptr);
+
   I64 tileRows = regimes.back().plans.front().tiling.rows;
   for (const GemmRegime &regime : llvm::reverse(regimes.drop_back()))
     tileRows = select(rows <= regime.maxRows, regime.plans.front().tiling.rows,
@@ -156,5 +201,5 @@ void kernels::launchGemms(Host &host, ArrayRef<Gemm> gemms,
   TileTable table = TileTable::allocate(
       host, rows, regimes.front().plans.front().groups, tileRows);
   listTiles(table);
-  launchRegime(host, gemms, regimes, rows, table);
+  launchRegime(host, gemms, regimes, rows, &table);
 }

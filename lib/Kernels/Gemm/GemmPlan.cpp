@@ -8,6 +8,8 @@
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::moe::kernels;
 using llvm::createStringError;
@@ -25,6 +27,14 @@ constexpr int kBarrierBytes = 1024;
 constexpr int kScalarRegisters = 32;
 constexpr int kProducerRegisters = 56;
 
+WeightStrides GemmShape::getWeightStrides() const {
+  int64_t rows = gateLayout == GateLayout::Separate ? columns : arity * columns;
+  int64_t row = transposed ? 1 : depth;
+  bool interleaved = gateLayout == GateLayout::Interleaved;
+  return {rows * depth, interleaved ? row : columns * row,
+          interleaved ? 2 * row : row, transposed ? rows : 1};
+}
+
 Expected<GemmTiling> GemmTiling::parse(StringRef text) {
   GemmTiling tiling;
   int pingPong = 0;
@@ -37,6 +47,9 @@ Expected<GemmTiling> GemmTiling::parse(StringRef text) {
                      .Case("ping-pong", &pingPong)
                      .Case("residents", &tiling.residents)
                      .Case("stages", &tiling.stages)
+                     .Case("x", &tiling.x)
+                     .Case("y", &tiling.y)
+                     .Case("z", &tiling.z)
                      .Default(nullptr);
     if (!field)
       return createStringError("unknown key '" + key +
@@ -73,10 +86,11 @@ int GemmPlan::getThreadCount() const {
 
 int GemmPlan::getStagingPitch() const {
   // The padding spreads neighbouring rows over all banks.
-  return getConsumerColumns() + kVectorBytes / kElementBytes;
+  return getConsumerColumns() + kVectorLength;
 }
 
-static llvm::Error checkRanges(const GemmTiling &tiling) {
+static llvm::Error checkRanges(const GemmShape &shape,
+                               const GemmTiling &tiling) {
   struct Range {
     StringRef key;
     int value, min, max;
@@ -84,7 +98,7 @@ static llvm::Error checkRanges(const GemmTiling &tiling) {
   for (auto [key, value, min, max] :
        {Range{"rows", tiling.rows, 16, kMaxMmaColumns},
         Range{"consumers", tiling.consumers, tiling.pingPong ? 2 : 1, 2},
-        Range{"blocks", tiling.blocks, 1, 2},
+        Range{"blocks", tiling.blocks, GemmPlan::getMinBlocks(shape), 2},
         Range{"residents", tiling.residents, 1, 3},
         Range{"stages", tiling.stages ? tiling.stages : 2, 2, kMaxStages}})
     if (value < min || value > max)
@@ -98,16 +112,35 @@ static llvm::Error checkRanges(const GemmTiling &tiling) {
   return llvm::Error::success();
 }
 
+/// Returns how TMA can pair up the weights, if it can address them at all.
+static std::optional<Pairing> getBoxPairing(const GemmShape &shape) {
+  auto ifAligned = [](int64_t count, Pairing pairing) {
+    return count % GemmPlan::kVectorLength ? std::nullopt
+                                           : std::optional(pairing);
+  };
+  if (shape.arity == 1)
+    return ifAligned(shape.transposed ? shape.columns : shape.depth,
+                     Pairing::Halves);
+  if (shape.transposed)
+    return shape.gateLayout == GateLayout::Interleaved
+               ? ifAligned(2 * shape.columns, Pairing::Neighbours)
+               : ifAligned(shape.columns, Pairing::Blocks);
+  if (shape.gateLayout == GateLayout::Separate)
+    return ifAligned(shape.depth, Pairing::Blocks);
+  return ifAligned(std::gcd(shape.depth, shape.columns), Pairing::Halves);
+}
+
+int GemmPlan::getMinBlocks(const GemmShape &shape) {
+  return getBoxPairing(shape) == Pairing::Blocks ? 2 : 1;
+}
+
 static void planLoads(GemmPlan &plan) {
-  constexpr int kVectorLength = kVectorBytes / GemmPlan::kElementBytes;
-  bool aligned = plan.depth % kVectorLength == 0;
-  // TMA interleaves gate and up in groups of eight rows.
-  bool interleaves = plan.arity == 1 || plan.columns % kSwizzleRows == 0;
-  plan.weightLoad =
-      aligned && interleaves ? LoadKind::Boxes : LoadKind::Elements;
-  plan.inputLoad = !aligned       ? LoadKind::Elements
-                   : plan.gathers ? LoadKind::Gather
-                                  : LoadKind::Boxes;
+  std::optional<Pairing> pairing = getBoxPairing(plan);
+  plan.pairing = pairing.value_or(Pairing::Halves);
+  plan.weightLoad = pairing ? LoadKind::Boxes : LoadKind::Elements;
+  plan.inputLoad = plan.depth % GemmPlan::kVectorLength ? LoadKind::Elements
+                   : plan.gathers                       ? LoadKind::Gather
+                                                        : LoadKind::Boxes;
   // Small boxes load few rows beyond a tile; large ones need few instructions.
   plan.boxRows = plan.tiling.rows > 64 && plan.tiling.rows % 32 == 0 ? 32 : 16;
 }
@@ -155,7 +188,7 @@ static llvm::Error planRegisters(GemmPlan &plan) {
 Expected<GemmPlan> GemmPlan::create(const GemmShape &shape,
                                     const GemmTiling &tiling) {
   GemmPlan plan{shape, tiling};
-  if (llvm::Error error = checkRanges(tiling))
+  if (llvm::Error error = checkRanges(shape, tiling))
     return error;
   planLoads(plan);
   if (llvm::Error error = planSharedMemory(plan))

@@ -4,25 +4,48 @@
 #define MOE_LIB_KERNELS_GEMM_LOADERS_H
 
 #include "TileSchedule.h"
-#include "moe/Kernels/Emitter/Async.h"
 #include "moe/Kernels/Gemm.h"
 
 namespace mlir::moe::kernels {
 
-/// Fills one operand's part of every slot of the ring. The producer's first
-/// warp runs the weights' loader, and its other three the input's.
+/// Fills one operand's part of the ring's slots. The producer's first warp runs
+/// the weights' loader, and the warps after it the input's.
 class Loader {
 public:
   virtual ~Loader();
 
+  virtual int getWarpCount() const { return 1; }
   /// Returns how often the loader arrives at a slot's barrier.
-  virtual int getArrivals() const = 0;
-  /// Emits the loop over all of the block's tiles.
-  virtual void run(TileSchedule &tiles, Ring &ring) = 0;
+  virtual int getArrivals() const { return 1; }
+
+  virtual void beginTile(Tile tile) {}
+  /// Loads kStepDepth values of each row, from `depth` on.
+  virtual void load(Tile tile, I32 depth, Slot slot) = 0;
+  virtual void finish() {}
+
+protected:
+  Loader(Kernel &k, const GemmPlan &plan) : k(k), plan(plan) {}
+
+  Ptr captureTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes);
+
+  Kernel &k;
+  const GemmPlan &plan;
 };
 
-/// With an arity of 2, the tile holds eight gate rows, then the eight up rows
-/// of the same columns, and so on; each thread then gets both values.
+/// Loads an operand whose rows are not aligned, with plain loads and stores.
+class ElementLoader : public Loader {
+public:
+  int getArrivals() const override { return getWarpCount() * kWarpSize; }
+
+protected:
+  using Loader::Loader;
+
+  /// Fills `rows` rows of `destination`, as the loader's `thread`-th thread.
+  /// `locate` gives the address of an element.
+  void copyRows(Slot slot, Ptr destination, I32 thread, I32 rows, I32 depth,
+                function_ref<Ptr(I32 row, I32 depth)> locate);
+};
+
 std::unique_ptr<Loader> createWeightLoader(Kernel &k, const GemmPlan &plan,
                                            const Gemm &gemm);
 std::unique_ptr<Loader> createInputLoader(Kernel &k, const GemmPlan &plan,

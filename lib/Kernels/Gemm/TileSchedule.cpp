@@ -2,6 +2,7 @@
 
 #include "TileSchedule.h"
 
+#include "moe/Kernels/Emitter/Warp.h"
 #include "moe/Kernels/Emitter/Wgmma.h"
 
 using namespace mlir;
@@ -9,18 +10,52 @@ using namespace mlir::moe::kernels;
 
 /// The row tiles that sweep the columns together. Their inputs stay in L2.
 constexpr int kBandTiles = 16;
+/// How many tiles the leader may be ahead.
+constexpr int kAnnouncements = 4;
+
+TileSchedule::TileSchedule(Kernel &k, const GemmPlan &plan,
+                           const TileTable *table, int chainIndex, I64 rowCount,
+                           int followingWarps)
+    : k(k), plan(plan), table(table ? k.capture(table->entries) : Ptr()),
+      chainIndex(chainIndex), rowCount(table ? 0 : k.captureCount(rowCount)),
+      announcements(k, kAnnouncements, kVectorBytes, /*producerArrivals=*/1,
+                    followingWarps) {}
+
+I32 TileSchedule::getTileCount() const {
+  I32 rowTiles = table ? table.loadInt() : ceilDiv(rowCount, plan.tiling.rows);
+  return rowTiles * plan.getColumnTiles();
+}
+
+TileEntry TileSchedule::getEntry(I32 number) const {
+  I32 rowTile = number / plan.getColumnTiles();
+  if (!table)
+    return {/*group=*/0, /*firstRow=*/0, rowCount, rowTile};
+  SmallVector<I32> fields =
+      TileEntry::locate(table, rowTile).loadInts(TileEntry::kFields);
+  return {fields[0], fields[1], fields[2], fields[3]};
+}
+
+I32 TileSchedule::takeNumberAfter(I32 number) const {
+  // Without a table no counter has been cleared, but tiles are all alike.
+  if (!table || plan.tiling.x == 1)
+    return number + k.blockCount;
+  Var<I32> taken(k, 0);
+  k.when(k.lane == 0, [&] {
+    taken = TileTable::locateCounter(table, chainIndex).atomicAdd(1);
+  });
+  return k.blockCount + readLane(k, *taken, 0);
+}
 
 Tile TileSchedule::decode(I32 number, const TileEntry &entry) const {
   // A group with n row tiles owns n * columnTiles consecutive numbers, so
   // `entry` is of the right band. Within the band, rows vary fastest.
   int64_t columnTiles = plan.getColumnTiles();
+  int band = plan.tiling.y ? plan.tiling.y : kBandTiles;
   I32 groupTiles = ceilDiv(entry.rows, plan.tiling.rows);
-  I32 firstInBand = entry.index / kBandTiles * kBandTiles;
-  I32 bandTiles = min(groupTiles - firstInBand, kBandTiles);
-  I32 inBand = entry.index % kBandTiles * columnTiles + number % columnTiles;
-  I32 columnTile = inBand / bandTiles;
-  // Rotating keeps a block from always getting a group's widest tile.
-  I32 rowTile = firstInBand + (inBand + columnTile) % bandTiles;
+  I32 firstInBand = entry.index / band * band;
+  I32 bandTiles = min(groupTiles - firstInBand, band);
+  I32 inBand = entry.index % band * columnTiles + number % columnTiles;
+  I32 rowTile = firstInBand + inBand % bandTiles;
 
   // The group's rows are shared evenly, in wgmma's steps.
   I32 steps = ceilDiv(entry.rows, kMmaColumnStep);
@@ -32,31 +67,55 @@ Tile TileSchedule::decode(I32 number, const TileEntry &entry) const {
   I32 start = getStart(rowTile);
   I32 end = min(getStart(rowTile + 1), entry.rows);
   return {entry.group, entry.firstRow + start, end - start,
-          columnTile * plan.getTileColumns(), groupTiles == 1};
+          inBand / bandTiles * plan.getTileColumns(), groupTiles == 1};
 }
 
-void TileSchedule::forEach(I32 first, int stride,
-                           function_ref<void(Tile)> body) {
-  int64_t columnTiles = plan.getColumnTiles();
-  auto loadEntry = [&](I32 number) {
-    return TileEntry::locate(table, number / columnTiles)
-        .loadInts(TileEntry::kFields);
-  };
-  I32 begin = k.block + first * k.blockCount;
-  I32 step = k.blockCount * stride;
-  I32 end = table.loadInt() * columnTiles;
-  I32 last = max(end - 1, 0);
+void TileSchedule::announce(Tile tile) {
+  Slot slot = announcements.acquire();
+  k.when(k.lane == 0, [&] {
+    slot.data.as(k.getI32Type())
+        .storeInts({tile.group, tile.firstRow, tile.rows, tile.firstColumn});
+    slot.full.arrive();
+  });
+}
 
-  // Entries are fetched a tile ahead. The table has room for every block's
-  // first, so that load need not wait for `end`.
-  SmallVector<Var<I32>> next;
-  for (I32 field : loadEntry(stride == 1 ? begin : min(begin, last)))
-    next.emplace_back(k, field);
-  k.loop(begin, end, step, [&](I32 number) {
-    TileEntry entry = {*next[0], *next[1], *next[2], *next[3]};
-    for (auto [var, field] :
-         llvm::zip_equal(next, loadEntry(min(number + step, last))))
-      var = field;
-    body(decode(number, entry));
+void TileSchedule::lead(function_ref<void(Tile)> body) {
+  Var<I32> number(k, k.block);
+  SmallVector<Var<I32>> fields;
+  for (int i = 0; i < TileEntry::kFields; ++i)
+    fields.emplace_back(k, 0);
+  auto fetch = [&](I32 fetched) {
+    TileEntry entry = getEntry(fetched);
+    fields[0] = entry.group;
+    fields[1] = entry.firstRow;
+    fields[2] = entry.rows;
+    fields[3] = entry.index;
+  };
+  // The table has room for every block's first entry, so both loads overlap.
+  fetch(k.block);
+  I32 count = getTileCount();
+  k.loopWhile([&] { return *number < count; },
+              [&] {
+                Tile tile = decode(
+                    *number, {*fields[0], *fields[1], *fields[2], *fields[3]});
+                announce(tile);
+                body(tile);
+                number = takeNumberAfter(*number);
+                k.when(*number < count, [&] { fetch(*number); });
+              });
+  // A tile without rows ends the followers' loops.
+  announce({0, 0, /*rows=*/0, 0, false});
+}
+
+void TileSchedule::follow(function_ref<void(Tile)> body) {
+  SmallVector<I32> fields;
+  auto receive = [&] {
+    fields = announcements.wait().data.as(k.getI32Type()).loadInts(4);
+    k.syncWarp();
+    announcements.release(/*age=*/0);
+    return fields[2] > 0;
+  };
+  k.loopWhile(receive, [&] {
+    body({fields[0], fields[1], fields[2], fields[3], false});
   });
 }

@@ -3,6 +3,7 @@
 #ifndef MOE_LIB_KERNELS_GEMM_TILESCHEDULE_H
 #define MOE_LIB_KERNELS_GEMM_TILESCHEDULE_H
 
+#include "moe/Kernels/Emitter/Async.h"
 #include "moe/Kernels/GemmPlan.h"
 #include "moe/Kernels/TileTable.h"
 
@@ -15,24 +16,35 @@ struct Tile {
   Pred ownsWeights;
 };
 
-/// Deals tiles to persistent blocks in turn. The order keeps tiles that share
-/// weights together, so each weight comes from memory once.
+/// Deals tiles to persistent blocks. One warp of a block leads: it takes the
+/// next tile when it is ready for one, and tells the warps that follow.
+///
+/// Tiles that share weights have consecutive numbers. They are thus taken at
+/// about the same time, however unevenly blocks advance, and meet in L2.
 class TileSchedule {
 public:
-  TileSchedule(Kernel &k, const GemmPlan &plan, const TileTable &table)
-      : k(k), plan(plan), table(k.capture(table.entries)) {}
+  /// Deals the tiles of `table` for the GEMM at `chainIndex`, or without a
+  /// table those of a single group of `rowCount` rows.
+  TileSchedule(Kernel &k, const GemmPlan &plan, const TileTable *table,
+               int chainIndex, I64 rowCount, int followingWarps);
 
-  /// Visits the block's tiles.
-  void forEach(function_ref<void(Tile)> body) { forEach(0, 1, body); }
-  /// Visits every `stride`-th of the block's tiles, from the `first`.
-  void forEach(I32 first, int stride, function_ref<void(Tile)> body);
+  /// Both visit the block's tiles, in whole warps.
+  void lead(function_ref<void(Tile)> body);
+  void follow(function_ref<void(Tile)> body);
 
 private:
+  I32 getTileCount() const;
+  TileEntry getEntry(I32 number) const;
+  I32 takeNumberAfter(I32 number) const;
   Tile decode(I32 number, const TileEntry &entry) const;
+  void announce(Tile tile);
 
   Kernel &k;
   const GemmPlan &plan;
   Ptr table;
+  int chainIndex;
+  I32 rowCount;
+  Ring announcements;
 };
 
 } // namespace mlir::moe::kernels

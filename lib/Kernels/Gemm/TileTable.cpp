@@ -25,7 +25,7 @@ void writeTileTable(Kernel &k, const TileTable &table,
     ownTiles = ownTiles + tileCounts.back();
   }
   Scan tiles = scanBlock(k, Reduction::Sum, ownTiles);
-  k.when(k.thread == 0, [&] { entries.storeInt(tiles.total); });
+  k.when(k.thread == 0, [&] { entries.storeInts({tiles.total, 0, 0, 0}); });
 
   I32 firstTile = tiles.before;
   for (size_t i = 0; i < groups.size(); ++i) {

@@ -40,8 +40,10 @@ public:
         }));
   }
 
-  /// Emits `while (!done()) {}`.
-  void spinUntil(function_ref<Pred()> done);
+  /// Emits `while (condition()) body();`. The body may use what the condition
+  /// has computed.
+  void loopWhile(function_ref<Pred()> condition,
+                 function_ref<void()> body = nullptr);
 
   /// Emits a jump to one of `count` copies of `body`, each specialised to its
   /// index, and returns what that copy returns.

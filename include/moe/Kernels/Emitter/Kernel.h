@@ -9,7 +9,8 @@
 namespace mlir::moe::kernels {
 
 constexpr int kWarpSize = 32;
-constexpr int kWarpGroupSize = 4 * kWarpSize;
+constexpr int kWarpsPerGroup = 4;
+constexpr int kWarpGroupSize = kWarpsPerGroup * kWarpSize;
 
 /// Emits one kernel. Like a lambda, the kernel captures the host values that it
 /// needs, so its parameters and its launch cannot disagree.

@@ -48,6 +48,8 @@ public:
   Value loadVector(int count) const;
   void storeVector(Value vector) const;
 
+  friend Ptr select(Pred condition, Ptr ifTrue, Ptr ifFalse);
+
 private:
   Ptr advance(Value count) const;
 
@@ -55,6 +57,8 @@ private:
   Value address;
   Type elementType;
 };
+
+Ptr select(Pred condition, Ptr ifTrue, Ptr ifFalse);
 
 /// The widest access that a thread can make.
 constexpr int kVectorBytes = 16;

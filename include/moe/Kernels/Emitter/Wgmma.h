@@ -11,6 +11,8 @@ namespace mlir::moe::kernels {
 constexpr int kMmaRows = 64;
 constexpr int kMmaColumnStep = 8;
 
+using Pair = std::array<F32, 2>;
+
 /// A warp group's finished product, `blocks` times kMmaRows rows high. It is
 /// made of 8x8 fragments; a warp has two, one above the other, in each block
 /// and column step.
@@ -22,7 +24,7 @@ public:
   /// Returns this thread's two neighbouring elements of a fragment: in row
   /// `lane / 4`, from column `lane % 4 * 2`. The fragment's first row is
   /// `block * 64 + warp * 16 + half * 8`, and its first column `step * 8`.
-  std::array<F32, 2> getPair(int block, int half, int step) const;
+  Pair getPair(int block, int half, int step) const;
 
 private:
   Kernel *k;
@@ -43,8 +45,8 @@ public:
                           function_ref<Accumulator(Accumulator)> update) const;
 
   /// Starts adding `rows` times the transpose of `columns`, two swizzled tiles
-  /// in shared memory.
-  Accumulator multiplyAdd(Ptr rows, Ptr columns) const;
+  /// in shared memory. If `transposed`, each block of `rows` is stored so.
+  Accumulator multiplyAdd(Ptr rows, Ptr columns, bool transposed) const;
   /// Waits until all but the latest multiplyAdd have read their operands.
   void waitForPrevious() const;
   Product finish() const;
