@@ -45,6 +45,7 @@ private:
   void emitTile(Value firstRow, unsigned numRows, ArrayRef<Value> columns);
   SmallVector<Value> accumulate(const RegisterTile &tile, Value begin,
                                 Value end, ValueRange sums);
+  void prefetchNextColumns(const RegisterTile &tile, Value k);
   Value loadAsF32(Value matrix, Value row, Value k, VectorType type);
   Value addLanes(Value vector);
   void addToResult(const RegisterTile &tile, ValueRange sums);
@@ -136,6 +137,8 @@ SmallVector<Value> KernelEmitter::accumulate(const RegisterTile &tile,
                                              ValueRange sums) {
   auto type = cast<VectorType>(sums.front().getType());
   auto step = [&](OpBuilder &, Location, Value k, ValueRange partial) {
+    if (type.getNumElements() == options.lanes)
+      prefetchNextColumns(tile, k);
     SmallVector<Value> weights;
     for (Value column : tile.columns)
       weights.push_back(loadAsF32(matmul.rhs, column, k, type));
@@ -151,6 +154,31 @@ SmallVector<Value> KernelEmitter::accumulate(const RegisterTile &tile,
   return scf::ForOp::create(b, begin, end, constant(type.getNumElements()),
                             sums, step)
       .getResults();
+}
+
+/// Fetches the next tile's weights, spread evenly over all the steps on the
+/// current ones. Otherwise the first rows wait for memory while it idles during
+/// the rest. This is a hint, so it may run on past the end of a row.
+void KernelEmitter::prefetchNextColumns(const RegisterTile &tile, Value k) {
+  auto multiply = [&](Value x, Value y) {
+    return b.createOrFold<arith::MulIOp>(x, y);
+  };
+  auto divide = [&](Value x, int64_t y) {
+    return b.createOrFold<arith::DivUIOp>(x, constant(y));
+  };
+  Value numPasses =
+      divide(plus(dim(matmul.lhs, 0), options.rows - 1), options.rows);
+  Value stride = b.createOrFold<arith::CeilDivUIOp>(
+      constant(int64_t{options.lanes} * options.columns), numPasses);
+  Value pass = divide(tile.rows.front(), options.rows);
+  Value earlierSteps =
+      multiply(pass, divide(dim(matmul.rhs, 1), options.lanes));
+  Value step = arith::AddIOp::create(b, earlierSteps, divide(k, options.lanes));
+  Value next = plus(tile.columns.back(), 1);
+  memref::PrefetchOp::create(b, matmul.rhs,
+                             ValueRange{next, multiply(step, stride)},
+                             /*isWrite=*/false, /*localityHint=*/2,
+                             /*isDataCache=*/true);
 }
 
 Value KernelEmitter::loadAsF32(Value matrix, Value row, Value k,

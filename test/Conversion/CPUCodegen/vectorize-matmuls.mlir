@@ -14,6 +14,7 @@
 // CHECK-COUNT-3: arith.minui %{{.*}}, %c49
 // CHECK: scf.for %{{.*}} = %c0 to %{{.*}} step %c2
 // CHECK: %{{.*}}:6 = scf.for %{{.*}} = %c0 to %c64 step %c4
+// CHECK: memref.prefetch %{{.*}}, read, {{.*}} : memref<50x64xbf16>
 // CHECK: vector.load %{{.*}} : memref<50x64xbf16>, vector<4xbf16>
 // CHECK-NEXT: arith.extf %{{.*}} : vector<4xbf16> to vector<4xf32>
 // CHECK-COUNT-6: vector.fma %{{.*}} : vector<4xf32>
