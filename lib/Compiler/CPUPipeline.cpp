@@ -6,6 +6,7 @@
 
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/StringMap.h"
@@ -32,6 +33,8 @@ void moe::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createCanonicalizerPass());
   pm.addPass(createCPUWidenRowsPass());
   pm.addPass(createCanonicalizerPass());
+  // Otherwise CSE merges accumulators that start alike, and they are copied.
+  pm.addPass(bufferization::createEmptyTensorToAllocTensorPass());
   buildBufferizationPipeline(pm);
 
   // Bufferization leaves each tile of an scf.forall copied onto itself.
@@ -47,4 +50,5 @@ void moe::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createCPUExpandArithmeticPass());
   pm.addPass(createConvertMathToFuncs());
   buildHostToLLVMPipeline(pm);
+  pm.addPass(createCPUBF16AsI16Pass());
 }

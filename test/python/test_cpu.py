@@ -18,6 +18,10 @@ SAME_NAME_IN_TORCH = """
     log10 log1p log2 rsqrt sin sinh sqrt tan tanh trunc"""
 
 
+def in_torch(name):
+    return lambda a, b: getattr(torch, name)(a)
+
+
 def with_integers(line):
     return f"""
       %i = arith.fptosi %a : f32 to i32
@@ -64,7 +68,7 @@ def half_reference(dtype):
 
 # The body of an activation from %a and %b to %r, and what it must compute.
 BODIES = {
-    name: (f"%r = math.{name} %a : f32", lambda a, b, f=getattr(torch, name): f(a))
+    name: (f"%r = math.{name} %a : f32", in_torch(name))
     for name in SAME_NAME_IN_TORCH.split()
 } | {
     "atan2": ("%r = math.atan2 %a, %b : f32", torch.atan2),
@@ -159,6 +163,14 @@ def test_every_remainder_of_a_tile(n, k, dtype):
     got = moe_mlir.ops.grouped_gemm(x, w, counts.cumsum(0))
     groups = zip(x.double().split(counts.tolist()), w.double(), strict=True)
     assert_rows_close(got, torch.cat([rows @ weight.T for rows, weight in groups]))
+
+
+@pytest.mark.parametrize("fuse", [True, False])
+def test_one_expert_whose_accumulators_have_one_shape(fuse):
+    layer = Layer(experts=1, k=1, hidden=64, inner=32, dtype="f32")
+    inputs = layer.inputs(9)
+    got = layer.compile("cpu", fuse=fuse)(*inputs)
+    assert_rows_close(got, layer.expected(*inputs))
 
 
 def test_a_tokens_bits_do_not_depend_on_its_batch():

@@ -1,4 +1,5 @@
 add_moe_library(MoECPUCodegen
+  BF16AsI16.cpp
   DotProducts.cpp
   ExpandArithmetic.cpp
   KeepLoopsRolled.cpp

@@ -30,8 +30,8 @@ def CPUTileMatmulsPass : Pass<"moe-cpu-tile-matmuls"> {
     the cache. K is never split, so no sum depends on the number of threads.
 
     Where the matmul is all that an enclosing `scf.parallel` writes, as in a
-    decomposed grouped GEMM, the columns become one more axis of that loop. All
-    threads then have work even if one expert has every row.
+    decomposed grouped GEMM, the columns become one more axis of that loop, so
+    that threads can share one expert.
   }];
   let options = [
     Option<"columns", "columns", "unsigned", "48", "Columns in a task">,
@@ -53,8 +53,8 @@ def CPUVectorizeMatmulsPass : Pass<"moe-cpu-vectorize-matmuls"> {
     Replaces the matmuls that `moe-cpu-tile-matmuls` accepts by loops over
     tiles of `rows` by `columns` dot products. Each is held in one f32 vector
     register and vectorised along K, so both operands are read where they lie,
-    and 16-bit elements are widened in registers. The order of each sum depends
-    on K and `lanes` alone.
+    and 16-bit elements are widened in registers. Each tile prefetches its share
+    of the next columns. The order of a sum depends on K and `lanes` alone.
   }];
   let options = [
     Option<"lanes", "lanes", "unsigned", "8",
@@ -116,6 +116,16 @@ def CPUExpandArithmeticPass
     "::mlir::math::MathDialect",
     "::mlir::vector::VectorDialect",
   ];
+}
+
+def CPUBF16AsI16Pass : Pass<"moe-cpu-bf16-as-i16"> {
+  let summary = "Move bf16 values as integers";
+  let description = [{
+    Replaces the type bf16 by i16 in the LLVM dialect, after
+    `moe-cpu-expand-arithmetic` has removed all arithmetic on it. LLVM would
+    widen a bf16 that merely crosses a branch, and call `__truncsfbf2` to round
+    it back, which many C programs lack.
+  }];
 }
 
 #endif // MOE_CONVERSION_CPUCODEGEN_PASSES_TD
