@@ -43,10 +43,12 @@ MoeStatus moeCompile(const char *source, size_t sourceSize,
 void moeExecutableDestroy(MoeExecutable *executable) { delete executable; }
 
 const char *moeExecutableGetDiagnostics(const MoeExecutable *executable) {
-  return executable->diagnostics.c_str();
+  return executable ? executable->diagnostics.c_str() : "";
 }
 
 int32_t moeExecutableGetNumFunctions(const MoeExecutable *executable) {
+  if (!executable)
+    return 0;
   return static_cast<int32_t>(executable->executable->getFunctions().size());
 }
 
@@ -59,14 +61,18 @@ const MoeFunction *moeExecutableGetFunction(const MoeExecutable *executable,
 
 const MoeFunction *moeExecutableLookupFunction(const MoeExecutable *executable,
                                                const char *name) {
-  return name ? executable->executable->lookupFunction(name) : nullptr;
+  if (!executable || !name)
+    return nullptr;
+  return executable->executable->lookupFunction(name);
 }
 
 const char *moeExecutableGetPTX(const MoeExecutable *executable) {
-  return executable->executable->getPTX().c_str();
+  return executable ? executable->executable->getPTX().c_str() : "";
 }
 
 int32_t moeExecutableGetNumKernels(const MoeExecutable *executable) {
+  if (!executable)
+    return 0;
   return static_cast<int32_t>(executable->executable->getKernelNames().size());
 }
 

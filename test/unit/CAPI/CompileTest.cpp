@@ -74,6 +74,15 @@ TEST(CompileTest, RefusesBadArguments) {
             "'source' is null"));
 }
 
+TEST(CompileTest, AFailedCompilationActsAsAnEmptyExecutable) {
+  Program program("nonsense");
+  EXPECT_EQ(moeExecutableGetFunction(program.executable, 0), nullptr);
+  EXPECT_EQ(moeExecutableLookupFunction(program.executable, "f"), nullptr);
+  EXPECT_EQ(moeExecutableGetKernelName(program.executable, 0), nullptr);
+  EXPECT_STREQ(moeExecutableGetPTX(program.executable), "");
+  EXPECT_STREQ(moeExecutableGetDiagnostics(program.executable), "");
+}
+
 TEST(CompileTest, ReturnsRemarks) {
   Program program(readSource("examples/qwen3_30b.mlir"), "cpu", "remarks=true");
   ASSERT_TRUE(succeeds(program.status));
