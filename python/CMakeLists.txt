@@ -44,10 +44,16 @@ set_target_properties(_native PROPERTIES
   INSTALL_RPATH "$ORIGIN/../../lib")
 
 # Links, so that an edit to the package needs no build.
-file(GLOB sources CONFIGURE_DEPENDS
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+     RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/moe_mlir"
      moe_mlir/*.py moe_mlir/*.pyi moe_mlir/py.typed)
-file(MAKE_DIRECTORY "${package_dir}")
+file(GLOB_RECURSE old_links "${package_dir}/*.py")
+if(old_links)
+  file(REMOVE ${old_links})
+endif()
 foreach(source IN LISTS sources)
-  cmake_path(GET source FILENAME name)
-  file(CREATE_LINK "${source}" "${package_dir}/${name}" SYMBOLIC)
+  cmake_path(GET source PARENT_PATH folder)
+  file(MAKE_DIRECTORY "${package_dir}/${folder}")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/moe_mlir/${source}"
+       "${package_dir}/${source}" SYMBOLIC)
 endforeach()

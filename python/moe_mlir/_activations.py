@@ -1,64 +1,85 @@
-"""The named activations, as bodies of the dialect's activation region."""
+"""Activations, named or traced, as regions of the dialect."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ._scalars import Scalar, clamp, gelu, region, sigmoid, silu
+
+
+class TraceError(ValueError):
+    """A function is no elementwise activation. The message names the operation."""
 
 
 class Activation(NamedTuple):
-    """Scalar ops that compute %result from `arguments`, all in f32."""
+    """An activation as MLIR.
 
-    arguments: tuple[str, ...]
-    body: str
+    `layout` is what its function takes: one tensor ("ungated"), gate and up
+    ("pair"), or one tensor that it splits ("halves" or "interleaved"). The first
+    argument of `region` is then the first half, or the even columns.
+    """
 
-    def region(self) -> str:
-        arguments = ", ".join(f"%{name}: f32" for name in self.arguments)
-        return f"{{\n  ^bb0({arguments}):{self.body}    moe.yield %result : f32\n  }}"
+    layout: str
+    region: str
+
+    @property
+    def arity(self) -> int:
+        return 1 if self.layout == "ungated" else 2
 
 
-_SWIGLU = """
-    %one = arith.constant 1.0 : f32
-    %negated = arith.negf %gate : f32
-    %exp = math.exp %negated : f32
-    %denominator = arith.addf %one, %exp : f32
-    %silu = arith.divf %gate, %denominator : f32
-    %result = arith.mulf %silu, %up : f32
-"""
+ActivationLike = str | Activation | Callable[..., Any]
 
-# Ends either form of GeGLU, whose %step rises from -1 to 1.
-_GELU_TIMES_UP = """\
-    %one = arith.constant 1.0 : f32
-    %half = arith.constant 0.5 : f32
-    %twice = arith.addf %one, %step : f32
-    %halved = arith.mulf %half, %gate : f32
-    %gelu = arith.mulf %halved, %twice : f32
-    %result = arith.mulf %gelu, %up : f32
-"""
 
-_ERF_STEP = """
-    %sqrt_half = arith.constant 0.70710678118654752 : f32
-    %scaled = arith.mulf %gate, %sqrt_half : f32
-    %step = math.erf %scaled : f32
-"""
+def _gated(function: Callable[[Scalar, Scalar], Scalar]) -> Activation:
+    gate, up = Scalar("gate"), Scalar("up")
+    return Activation("pair", region(function(gate, up), 2, {gate: 0, up: 1}))
 
-_TANH_STEP = """
-    %sqrt_2_over_pi = arith.constant 0.79788456080286536 : f32
-    %coefficient = arith.constant 0.044715 : f32
-    %square = arith.mulf %gate, %gate : f32
-    %cube = arith.mulf %square, %gate : f32
-    %term = arith.mulf %coefficient, %cube : f32
-    %sum = arith.addf %gate, %term : f32
-    %scaled = arith.mulf %sqrt_2_over_pi, %sum : f32
-    %step = math.tanh %scaled : f32
-"""
 
-_RELU2 = """
-    %zero = arith.constant 0.0 : f32
-    %relu = arith.maximumf %up, %zero : f32
-    %result = arith.mulf %relu, %relu : f32
-"""
+def _ungated(function: Callable[[Scalar], Scalar]) -> Activation:
+    x = Scalar("x")
+    return Activation("ungated", region(function(x), 1, {x: 0}))
+
 
 ACTIVATIONS = {
-    "swiglu": Activation(("gate", "up"), _SWIGLU),
-    "geglu": Activation(("gate", "up"), _ERF_STEP + _GELU_TIMES_UP),
-    "geglu_tanh": Activation(("gate", "up"), _TANH_STEP + _GELU_TIMES_UP),
-    "relu2": Activation(("up",), _RELU2),
+    "swiglu": _gated(lambda gate, up: silu(gate) * up),
+    "geglu": _gated(lambda gate, up: gelu(gate) * up),
+    "geglu_tanh": _gated(lambda gate, up: gelu(gate, "tanh") * up),
+    "relu2": _ungated(lambda x: clamp(x, 0) * clamp(x, 0)),
+    "sigmoid": _ungated(sigmoid),
 }
+
+
+def limited_swiglu(limit: float) -> Activation:
+    return _gated(
+        lambda gate, up: silu(clamp(gate, max=limit)) * clamp(up, -limit, limit)
+    )
+
+
+def trace_activation(function: Callable[..., Any], width: int = 16) -> Activation:
+    """Traces an elementwise function that is written with PyTorch.
+
+    It takes one tensor, or gate and up, or one tensor that it splits into halves
+    or into even and odd columns. Its tensors have `width` columns. The result
+    keeps the values that the function read, such as a module's attributes.
+
+    An earlier trace serves for as long as those values stay the same.
+    """
+    if not callable(function):
+        raise TypeError(f"function must be callable, not {type(function).__name__}")
+    if not isinstance(width, int) or width < 1:
+        raise ValueError(f"width must be a positive integer, not {width!r}")
+    from ._torch.tracer import cached_trace
+
+    return cached_trace(function, width)
+
+
+def resolve(activation: ActivationLike, width: int) -> Activation:
+    if isinstance(activation, Activation):
+        return activation
+    if callable(activation):
+        return trace_activation(activation, width)
+    if isinstance(activation, str) and activation in ACTIVATIONS:
+        return ACTIVATIONS[activation]
+    names = ", ".join(ACTIVATIONS)
+    raise ValueError(
+        f"activation must be a function or one of {names}, not {activation!r}"
+    )

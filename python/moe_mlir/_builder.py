@@ -1,115 +1,192 @@
-"""Checks the operands of one op of the dialect, and compiles a function around it."""
+"""Checks the operands and options of one op, and appends it to their function."""
 
-import functools
-from collections.abc import Callable
+import math
+import numbers
+import operator
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from . import _native
-from ._executable import GPU_TARGET, Function, compile
 from ._frameworks import DTYPE_NAMES
-from ._operands import Operands
+from ._graph import Graph, Size, Type, Value, evaluate
+from ._scalars import literal
 
-# An operand's name, shape and dtype.
-Given = tuple[str, tuple[int, ...], str]
+FLOATS = ("bf16", "f16", "f32")
+INTEGERS = ("i32", "i64")
+MAX_INT32 = 2**31 - 1
+MAX_FLOAT32 = 3.4028234663852886e38
+
+
+def integer(name: str, value: Any, least: int = 1, most: int = MAX_INT32) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if not least <= operator.index(value) <= most:
+        raise ValueError(f"{name} must be from {least} to {most}, not {value}")
+    return operator.index(value)
+
+
+def number(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    if not math.fabs(value) <= MAX_FLOAT32:
+        raise ValueError(f"{name} must be finite in float32, not {value}")
+    return float(value)
+
+
+def choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, numbers.Integral) and type(value).__name__ != "bool":
+        raise TypeError(f"{name} must be True or False, not {type(value).__name__}")
+    return bool(value)
+
+
+def derived(function: Callable[..., int], *sizes: Size) -> Size:
+    """The dynamic size that `function` makes of `sizes`."""
+    return lambda shapes: function(*(evaluate(size, shapes) for size in sizes))
+
+
+def rank(value: Any) -> int | None:
+    return len(value.shape) if isinstance(value, Value) else None
+
+
+def are_transposed(*matrices: Any) -> bool:
+    """Whether reading these matrices transposed spares a copy and causes none."""
+    layouts = [matrix.layouts() for matrix in matrices if isinstance(matrix, Value)]
+    return {True} in layouts and {False} not in layouts
 
 
 class OpBuilder:
-    """Builds a function around one op, whose operands are declared in order.
+    """Takes one op's operands in the dialect's order, and its syntax piece by piece.
 
     Axes are named by letters. The first operand with a letter sets its size in
     `sizes`, and later ones must agree; likewise for the leading axes, "...".
     """
 
-    def __init__(self, given: tuple[Given, ...], on_gpu: bool) -> None:
-        self.given = {name: (shape, dtype) for name, shape, dtype in given}
-        self.on_gpu = on_gpu
-        self.sizes: dict[str, int] = {}
-        self._types: dict[str, str] = {}
-        self._leading: tuple[int, ...] | None = None
+    def __init__(self, op: str) -> None:
+        self.sizes: dict[str, Size] = {}
+        self._syntax = [f"moe.{op}"]
+        self._operands: list[Value] = []
+        self._leading: Value | None = None
+        self._leading_rank = 0
         self._origins: dict[str, str] = {}
 
-    def operand(self, name: str, axes: str, dtypes: tuple[str, ...]) -> str:
+    @property
+    def graph(self) -> Graph:
+        return self._operands[0].graph
+
+    def size(self, letter: str) -> int:
+        return evaluate(self.sizes[letter], self.graph.shapes)
+
+    def set_size(self, letter: str, size: int, origin: str) -> None:
+        self.sizes[letter], self._origins[letter] = size, origin
+
+    def operand(
+        self,
+        name: str,
+        value: Any,
+        axes: str,
+        dtypes: tuple[str, ...],
+        syntax: str = ", {}",
+        transposed: bool = False,
+    ) -> str:
         """Checks an operand against `axes`, such as "...H", and returns its dtype.
 
         "?" in front stands for one dynamic axis of any size.
         """
-        shape, dtype = self.given[name]
-        if dtype not in dtypes:
+        self._check_value(name, value)
+        if value.dtype not in dtypes:
             allowed = " or ".join(DTYPE_NAMES[d] for d in dict.fromkeys(dtypes))
-            raise TypeError(f"{name} must be {allowed}, not {DTYPE_NAMES[dtype]}")
+            raise TypeError(f"{name} must be {allowed}, not {DTYPE_NAMES[value.dtype]}")
 
-        letters = axes.lstrip(".?")
+        shape, letters = value.shape, axes.lstrip(".?")
         leading = len(shape) - len(letters)
         if leading < 0 or (axes[0] != "." and len(shape) != len(axes)):
-            rank = f"at least {len(letters)}" if axes[0] == "." else len(axes)
-            raise ValueError(f"{name} must have {rank} axes, not shape {shape}")
+            wanted = f"at least {len(letters)}" if axes[0] == "." else len(axes)
+            raise ValueError(f"{name} must have {wanted} axes, not shape {shape}")
+        value.use(leading, transposed)
+        if value.transposed != transposed:
+            raise ValueError(f"{name} is used both as it is and transposed")
         if axes[0] == ".":
-            self._bind_leading(name, shape[:leading])
+            self._bind_leading(name, value, leading)
+        elif axes[0] == "?":
+            self.sizes["?"] = value.sizes[0]
         for axis, letter in enumerate(letters, leading):
-            self._bind(letter, name, shape, axis)
-        self._types[name] = self.type(axes, dtype)
-        return dtype
+            self._bind(letter, name, value, axis)
 
-    def type(self, axes: str, dtype: str) -> str:
-        """The tensor type with these axes, of which the leading ones are dynamic."""
-        dynamic = len(self._leading or ()) if axes[0] == "." else axes.count("?")
-        sizes = [str(self.sizes[letter]) for letter in axes.lstrip(".?")]
-        return f"tensor<{'x'.join(['?'] * dynamic + sizes + [dtype])}>"
+        text = (syntax if self._operands else "{}").format(f"%{value.name}")
+        if text.startswith(", "):
+            self._syntax[-1] += ","
+        self._syntax.append(text.removeprefix(", "))
+        self._operands.append(value)
+        return str(value.dtype)
 
-    def source(
-        self, op: str, *result_types: str, attributes: str = "", regions: str = ""
-    ) -> str:
-        arguments = ", ".join(f"%{name}: {type}" for name, type in self._types.items())
-        operands = ", ".join(f"%{name}" for name in self._types)
-        results = ", ".join(f"%{i}" for i in range(len(result_types)))
-        inputs, outputs = ", ".join(self._types.values()), ", ".join(result_types)
-        return (
-            f"func.func @{op}({arguments}) -> ({outputs}) {{\n"
-            f'  {results} = "moe.{op}"({operands}) {regions} {{{attributes}}}\n'
-            f"      : ({inputs}) -> ({outputs})\n"
-            f"  return {results} : {outputs}\n"
-            "}\n"
-        )
+    def optional(
+        self,
+        name: str,
+        value: Any,
+        axes: str,
+        dtypes: tuple[str, ...],
+        transposed: bool = False,
+    ) -> None:
+        """An operand that may be None, and is written after its name."""
+        if value is not None:
+            self.operand(name, value, axes, dtypes, f"{name}({{}})", transposed)
 
-    def _bind_leading(self, name: str, sizes: tuple[int, ...]) -> None:
-        if self._leading is None:
-            self._leading, self._origins["..."] = sizes, name
-        elif sizes != self._leading:
-            raise ValueError(
-                f"{name} must have the leading axes {self._leading} of "
-                f"{self._origins['...']}, not {sizes}"
+    def attribute(self, name: str, value: Any, default: Any = None) -> None:
+        if isinstance(value, bool):
+            self._syntax += [name] if value else []
+        elif value != default:
+            text = literal(value) if isinstance(value, float) else value
+            self._syntax.append(f"{name}({text})")
+
+    def type(self, axes: str, dtype: str) -> Type:
+        leading: tuple[Size, ...] = ()
+        if self._leading and axes[0] == ".":
+            leading = self._leading.sizes[: self._leading_rank]
+        return Type((*leading, *(self.sizes[a] for a in axes.lstrip("."))), dtype)
+
+    def emit(self, results: Mapping[str, Type], region: str = "") -> Any:
+        """Appends the op, and returns its result or a tuple of them."""
+        values = self.graph.append(self._syntax, self._operands, results, region)
+        return values[0] if len(values) == 1 else tuple(values)
+
+    def _check_value(self, name: str, value: Any) -> None:
+        if value is None:
+            raise TypeError(f"{name} must be a tensor, not None")
+        if not isinstance(value, Value) or (
+            self._operands and value.graph is not self.graph
+        ):
+            raise TypeError(
+                f"{name} must come from the arguments of the function that is being "
+                f"traced, not be this {type(value).__name__}"
             )
 
-    def _bind(self, letter: str, name: str, shape: tuple[int, ...], axis: int) -> None:
+    def _bind_leading(self, name: str, value: Value, count: int) -> None:
+        if self._leading is None:
+            self._leading, self._leading_rank = value, count
+            self._origins["..."] = name
+            return
+        wanted, given = self._leading.shape[: self._leading_rank], value.shape[:count]
+        if given != wanted:
+            raise ValueError(
+                f"{name} must have the leading axes {wanted} of "
+                f"{self._origins['...']}, not {given}"
+            )
+
+    def _bind(self, letter: str, name: str, value: Value, axis: int) -> None:
+        size, shape = value.sizes[axis], value.shape
+        if callable(size):
+            raise ValueError(f"axis {axis} of {name} may not count tokens")
         if letter not in self.sizes:
-            if shape[axis] == 0:
+            if size == 0:
                 raise ValueError(f"axis {axis} of {name} is empty, in shape {shape}")
-            self.sizes[letter], self._origins[letter] = shape[axis], name
-        elif shape[axis] != self.sizes[letter]:
+            self.set_size(letter, size, name)
+        elif size != self.sizes[letter]:
             raise ValueError(
                 f"axis {axis} of {name} must have size {self.sizes[letter]} to match "
                 f"{self._origins[letter]}, but its shape is {shape}"
             )
-
-
-@functools.cache
-def _compile(source: str, target: str) -> Function:
-    (function,) = compile(source, target=target).functions.values()
-    return function
-
-
-# Shapes seen lately skip the checks. Others find their code in the cache above.
-@functools.lru_cache(maxsize=4096)
-def _function_for(
-    build: Callable[..., str], given: tuple[Given, ...], on_gpu: bool, *options: Any
-) -> Function:
-    source = build(OpBuilder(given, on_gpu), *options)
-    return _compile(source, GPU_TARGET if on_gpu else "cpu")
-
-
-def call(build: Callable[..., str], tensors: dict[str, Any], *options: Any) -> Any:
-    """Runs on `tensors` the source that `build(builder, *options)` returns."""
-    operands = Operands(tensors)
-    given = [(name, view.shape, view.dtype) for name, view in operands.views.items()]
-    on_gpu = operands.device != _native.CPU
-    return _function_for(build, tuple(given), on_gpu, *options)._run(operands)

@@ -1,12 +1,13 @@
 """Compiling MLIR, and calling the result."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _native
-from ._operands import Operands
+from ._frameworks import Framework
+from ._operands import Operands, common_framework
 
 GPU_TARGET = "sm_90a"
 
@@ -60,8 +61,37 @@ class Function:
 
     def workspace_size(self, *inputs: Any) -> int:
         """The bytes of workspace that a call on inputs of these shapes needs."""
-        views = self._operands(inputs).views
-        return self._native.workspace_size(list(views.values()))
+        return self._native.workspace_size(self._operands(inputs).views)
+
+    def _bind(self, inputs: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
+        """A faster call, without checks, for inputs of just these signatures."""
+        framework = common_framework(dict(zip(self._input_names, inputs, strict=True)))
+        if not all(map(framework.is_dense, inputs)):
+            return lambda tensors: self(*tensors)
+        operands = self._operands(tuple(inputs))
+        device, view, empty = operands.device, framework.view, framework.empty
+        shapes = self._native.output_shapes(operands.views)
+        types = list(zip(shapes, (spec.dtype for spec in self.outputs), strict=True))
+        workspace_shape = (self._native.workspace_size(operands.views),)
+
+        def call(tensors: Sequence[Any]) -> Any:
+            results = [empty(shape, dtype, device) for shape, dtype in types]
+            self._native.run(
+                list(map(view, tensors)),
+                list(map(view, results)),
+                view(empty(workspace_shape, "i8", device)),
+                self._stream(framework, device),
+            )
+            return results[0] if len(results) == 1 else tuple(results)
+
+        return call
+
+    def _stream(self, framework: Framework, device: int) -> int:
+        if device == _native.CPU:
+            return 0
+        if self not in _captured and framework.is_capturing():
+            _captured.add(self)
+        return framework.stream(device)
 
     def _operands(self, inputs: tuple[Any, ...]) -> Operands:
         names = self._input_names
@@ -73,8 +103,7 @@ class Function:
         return Operands(dict(zip(names, inputs, strict=True)))
 
     def _run(self, operands: Operands, out: Any = None, workspace: Any = None) -> Any:
-        framework, device = operands.framework, operands.device
-        inputs = list(operands.views.values())
+        framework, device, inputs = operands.framework, operands.device, operands.views
 
         if out is None:
             shapes = self._native.output_shapes(inputs)
@@ -97,12 +126,7 @@ class Function:
         else:
             scratch = operands.destination("workspace", workspace)
 
-        stream = 0
-        if device != _native.CPU:
-            stream = framework.stream(device)
-            if self not in _captured and framework.is_capturing():
-                _captured.add(self)
-        self._native.run(inputs, outputs, scratch, stream)
+        self._native.run(inputs, outputs, scratch, self._stream(framework, device))
         return results[0] if len(results) == 1 else tuple(results)
 
 

@@ -5,6 +5,7 @@ Neither library is imported until the caller has passed one of its tensors.
 
 import functools
 import sys
+from collections.abc import Hashable
 from typing import Any, Protocol
 
 from . import _native
@@ -31,8 +32,19 @@ class Framework(Protocol):
     def check(self, name: str, tensor: Any) -> None:
         """Raises an error if not even a copy of `tensor` would serve."""
 
+    def dtype(self, tensor: Any) -> str: ...
+
+    def signature(self, tensor: Any) -> Hashable:
+        """Tensors that agree in this are checked and passed alike."""
+
+    def check_readable(self, name: str, tensor: Any) -> None:
+        """Raises an error unless the runtime may use the memory of `tensor`."""
+
+    def is_contiguous(self, tensor: Any) -> bool:
+        """Whether `tensor` is row-major and without gaps."""
+
     def is_dense(self, tensor: Any) -> bool:
-        """Whether `tensor` is row-major, without gaps, and aligned."""
+        """Whether `tensor` is contiguous and aligned."""
 
     def dense_copy(self, tensor: Any) -> Any: ...
 
@@ -69,15 +81,27 @@ class PyTorch:
     def check(self, name: str, tensor: Any) -> None:
         if tensor.dtype not in self.native_dtypes:
             raise _unsupported_dtype(name, tensor.dtype)
-        if not (tensor.is_cuda or tensor.is_cpu):
-            raise ValueError(f"{name} is on the unsupported device {tensor.device}")
         if tensor.layout is not self.torch.strided or tensor.is_nested:
             raise TypeError(f"{name} must be dense, not sparse or nested")
+
+    def dtype(self, tensor: Any) -> str:
+        return self.native_dtypes[tensor.dtype].name
+
+    def signature(self, tensor: Any) -> Hashable:
+        misalignment = tensor.data_ptr() % GPU_ALIGNMENT
+        return tensor.shape, tensor.stride(), tensor.dtype, tensor.device, misalignment
+
+    def check_readable(self, name: str, tensor: Any) -> None:
+        if not (tensor.is_cuda or tensor.is_cpu):
+            raise ValueError(f"{name} is on the unsupported device {tensor.device}")
         if tensor.requires_grad and self.torch.is_grad_enabled():
             raise ValueError(
                 f"{name} requires grad, but moe_mlir computes no gradients; "
                 "call it under torch.no_grad(), or detach the tensor"
             )
+
+    def is_contiguous(self, tensor: Any) -> bool:
+        return bool(tensor.is_contiguous())
 
     def is_dense(self, tensor: Any) -> bool:
         alignment = GPU_ALIGNMENT if tensor.is_cuda else tensor.itemsize
@@ -99,7 +123,8 @@ class PyTorch:
         return self.torch.empty(shape, dtype=self.dtypes[dtype], device=place)
 
     def stream(self, device: int) -> int:
-        return int(self.torch.cuda.current_stream(device).cuda_stream)
+        # torch.cuda.current_stream takes microseconds to wrap this.
+        return int(self.torch._C._cuda_getCurrentRawStream(device))
 
     def is_capturing(self) -> bool:
         return bool(self.torch.cuda.is_current_stream_capturing())
@@ -119,6 +144,18 @@ class NumPy:
     def check(self, name: str, tensor: Any) -> None:
         if tensor.dtype.name not in self.native_dtypes or not tensor.dtype.isnative:
             raise _unsupported_dtype(name, tensor.dtype)
+
+    def dtype(self, tensor: Any) -> str:
+        return self.native_dtypes[tensor.dtype.name].name
+
+    def signature(self, tensor: Any) -> Hashable:
+        return tensor.shape, tensor.strides, tensor.dtype, tensor.flags.aligned
+
+    def check_readable(self, name: str, tensor: Any) -> None:
+        pass
+
+    def is_contiguous(self, tensor: Any) -> bool:
+        return bool(tensor.flags.c_contiguous)
 
     def is_dense(self, tensor: Any) -> bool:
         return bool(tensor.flags.c_contiguous and tensor.flags.aligned)
@@ -144,6 +181,10 @@ class NumPy:
 
     def is_capturing(self) -> bool:
         return False
+
+
+def is_on_gpu(tensor: Any) -> bool:
+    return bool(getattr(tensor, "is_cuda", False))
 
 
 @functools.cache

@@ -34,7 +34,7 @@ CLAMPED_SWIGLU = """{
 def region(activation):
     if activation == "clamped":
         return CLAMPED_SWIGLU
-    return _activations.ACTIVATIONS[activation].region()
+    return _activations.ACTIVATIONS[activation].region
 
 
 def tensor(*parts):

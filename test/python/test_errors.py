@@ -3,7 +3,6 @@
 import pytest
 import torch
 
-import reference
 from inputs import Layer
 from moe_mlir import ops
 
@@ -52,16 +51,6 @@ def test_activation_that_is_unknown_or_does_not_fit(operands, activation):
         ops.dispatch_ffn_combine(**operands, activation=activation)
 
 
-def test_gradients_are_refused_rather_than_zero(operands):
-    want = reference.experts(**operands)
-    operands["w_down"] = torch.nn.Parameter(operands["w_down"])
-    with pytest.raises(ValueError, match="w_down requires grad"):
-        ops.dispatch_ffn_combine(**operands)
-    for mode in torch.no_grad, torch.inference_mode:
-        with mode():
-            reference.assert_rows_close(ops.dispatch_ffn_combine(**operands), want)
-
-
 @pytest.mark.parametrize(
     ("k", "error"),
     [(0, ValueError), (9, ValueError), (2.0, TypeError), (True, TypeError)],
@@ -84,6 +73,6 @@ def test_other_ops():
     with pytest.raises(ValueError, match="offsets must have size 2 to match w"):
         ops.grouped_gemm(x, w, torch.tensor([1, 2, 3]))
     with pytest.raises(ValueError, match="a must have 2 axes"):
-        ops.grouped_gemm(x[None], w, ids[0])
+        ops.grouped_gemm(x[0], w, ids[0])
     with pytest.raises(ValueError, match="bias"):
         ops.grouped_gemm(x, w, ids[0], bias=torch.randn(4))

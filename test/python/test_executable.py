@@ -9,7 +9,7 @@ import torch
 import moe_mlir
 import reference
 from inputs import TARGETS, Layer, on
-from moe_mlir import CompileError, CopyWarning, TensorSpec, _builder, ops
+from moe_mlir import CompileError, CopyWarning, TensorSpec, _program, ops
 from reference import assert_rows_close, same_bits
 
 LAYER = Layer(hidden=64, inner=64)
@@ -153,10 +153,10 @@ def test_python_runs_while_another_thread_compiles():
 
 
 def test_ops_compile_once_for_all_token_counts():
-    before = _builder._compile.cache_info().misses
+    before = _program.compile_once.cache_info().misses
     for tokens in [1, 0, 77]:
         ops.topk_gating(torch.randn(tokens, 11), 5)
-    assert _builder._compile.cache_info().misses == before + 1
+    assert _program.compile_once.cache_info().misses == before + 1
 
 
 def test_remarks_are_given_on_request():

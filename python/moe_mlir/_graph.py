@@ -1,0 +1,163 @@
+"""One function of MLIR under construction, and its values."""
+
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ._frameworks import Framework, is_on_gpu
+from ._operands import common_framework
+
+Shapes = Sequence[Sequence[int]]
+# A dynamic size is a function of the shapes of the function's arguments.
+Size = int | Callable[[Shapes], int]
+
+
+def evaluate(size: Size, shapes: Shapes) -> int:
+    return size(shapes) if callable(size) else size
+
+
+class Type(NamedTuple):
+    sizes: tuple[Size, ...]
+    dtype: str
+
+    def __str__(self) -> str:
+        sizes = ("?" if callable(size) else str(size) for size in self.sizes)
+        return f"tensor<{'x'.join([*sizes, self.dtype])}>"
+
+    def shape(self, shapes: Shapes) -> tuple[int, ...]:
+        return tuple(evaluate(size, shapes) for size in self.sizes)
+
+
+class Value:
+    """Stands for a tensor while `trace` runs. `shape` is that of the example."""
+
+    def __init__(self, graph: "Graph", name: str, type: Type) -> None:
+        self.graph, self.name, self.dtype = graph, name, type.dtype
+        self.shape = type.shape(graph.shapes)
+        self.sizes = type.sizes
+        self.transposed = False
+
+    @property
+    def type(self) -> Type:
+        sizes = self.sizes
+        if self.transposed:
+            sizes = (*sizes[:-2], sizes[-1], sizes[-2])
+        return Type(sizes, self.dtype)
+
+    def layouts(self) -> set[bool]:
+        """The values of `transposed` with which it needs no copy."""
+        return {self.transposed}
+
+    def use(self, dynamic_axes: int, transposed: bool) -> None:
+        """Announces an op that lets this many leading axes vary."""
+
+
+class Argument(Value):
+    """Its first use decides which axes are dynamic, and whether it is transposed."""
+
+    def __init__(self, graph: "Graph", name: str, index: int, example: Any) -> None:
+        dtype = graph.framework.dtype(example)
+        super().__init__(graph, name, Type(tuple(example.shape), dtype))
+        self._index, self._example, self._used = index, example, False
+
+    def layouts(self) -> set[bool]:
+        if self._used or len(self.shape) < 2:
+            return super().layouts()
+        views = {False: self._example, True: self._example.swapaxes(-1, -2)}
+        is_contiguous = self.graph.framework.is_contiguous
+        dense = {layout for layout, view in views.items() if is_contiguous(view)}
+        return dense or set(views)
+
+    def use(self, dynamic_axes: int, transposed: bool) -> None:
+        if self._used:
+            return
+        self._used, self.transposed = True, transposed
+        # int() makes torch.compile specialise its code to a symbolic size.
+        self.sizes = tuple(
+            _size_of(self._index, axis) if axis < dynamic_axes else int(size)
+            for axis, size in enumerate(self.shape)
+        )
+
+
+def _size_of(argument: int, axis: int) -> Size:
+    return lambda shapes: shapes[argument][axis]
+
+
+class Graph:
+    def __init__(self, examples: Mapping[str, Any]) -> None:
+        self.framework: Framework = common_framework(examples)
+        self.on_gpu = is_on_gpu(next(iter(examples.values())))
+        self.shapes = [example.shape for example in examples.values()]
+        self._names: set[str] = set()
+        self._ops: list[str] = []
+        self.arguments = {
+            name: Argument(self, self._unique(name), index, example)
+            for index, (name, example) in enumerate(examples.items())
+        }
+
+    def append(
+        self,
+        syntax: Sequence[str],
+        operands: Sequence[Value],
+        results: Mapping[str, Type],
+        region: str,
+    ) -> list[Value]:
+        values = [Value(self, self._unique(n), type) for n, type in results.items()]
+        words = [f"{_names(values)} =", *syntax]
+        types = _listed(": ", [str(v.type) for v in operands])
+        types += _listed("-> ", [str(v.type) for v in values], bare_if_alone=True)
+        lines = [_fill(words, ""), _fill(types, "    ")]
+        self._ops.append("\n".join(lines) + (f" {region}" if region else ""))
+        return values
+
+    def source(self, name: str, results: Sequence[Value]) -> str:
+        for argument in self.arguments.values():
+            argument.use(0, False)
+        arguments = [f"    %{v.name}: {v.type}" for v in self.arguments.values()]
+        types = ", ".join(str(value.type) for value in results)
+        body = [*self._ops, f"return {_names(results)} : {types}"]
+        return "\n".join(
+            [
+                f"func.func @{_identifier(name)}(",
+                ",\n".join(arguments),
+                f") -> {types if len(results) == 1 else f'({types})'} {{",
+                textwrap.indent("\n".join(body), "  "),
+                "}\n",
+            ]
+        )
+
+    def _unique(self, wanted: str) -> str:
+        name = wanted = _identifier(wanted)
+        count = 0
+        while name in self._names:
+            count += 1
+            name = f"{wanted}_{count}"
+        self._names.add(name)
+        return name
+
+
+def _identifier(name: str) -> str:
+    name = "".join(c if c.isascii() and c.isalnum() else "_" for c in name)
+    return name if name[:1].isalpha() else f"v{name}"
+
+
+def _names(values: Sequence[Value]) -> str:
+    return ", ".join(f"%{value.name}" for value in values)
+
+
+def _listed(prefix: str, items: list[str], bare_if_alone: bool = False) -> list[str]:
+    """A list in parentheses, as words between which a line may break."""
+    if bare_if_alone and len(items) == 1:
+        return [prefix + items[0]]
+    words = [f"{item}," for item in items[:-1]] + [f"{items[-1]})"]
+    return [f"{prefix}({words[0]}", *words[1:]]
+
+
+def _fill(words: Sequence[str], indent: str) -> str:
+    lines = [indent + words[0]]
+    for word in words[1:]:
+        if len(lines[-1]) + len(word) < 78:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(f"    {word}")
+    return "\n".join(lines)

@@ -1,0 +1,155 @@
+"""Several ops as one compiled function."""
+
+import functools
+import sys
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+from ._executable import GPU_TARGET, Function, compile
+from ._frameworks import framework_of, is_on_gpu
+from ._graph import Graph, Shapes, Type, Value
+from ._operands import common_framework
+
+Launch = Callable[[Sequence[Any]], Any]
+
+# PyTorch's graphs name a program by its source.
+programs: dict[str, "Program"] = {}
+
+
+@functools.cache
+def compile_once(source: str, target: str) -> Function:
+    (function,) = compile(source, target=target).functions.values()
+    return function
+
+
+def needs_dispatcher(tensors: Iterable[Any]) -> bool:
+    """Whether PyTorch must see the call: to compile, fake or differentiate it."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return False
+    watched = (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch.autograd.forward_ad._current_level >= 0
+        or torch._C._is_tracing()
+    )
+    plain, recording = (torch.Tensor, torch.nn.Parameter), torch.is_grad_enabled()
+    for tensor in tensors:
+        if not isinstance(tensor, torch.Tensor):
+            return False
+        watched = (
+            watched
+            or type(tensor) not in plain
+            or tensor.is_meta
+            or (recording and tensor.requires_grad)
+        )
+    return bool(watched)
+
+
+class LaunchCache:
+    """Calls seen lately, which skip all checks when they come again."""
+
+    CAPACITY = 1024
+
+    def __init__(self) -> None:
+        self._launches: dict[Hashable, Launch] = {}
+
+    def run(
+        self, context: Any, tensors: list[Any], prepare: Callable[[], Launch]
+    ) -> Any:
+        key: Hashable
+        try:
+            signature = framework_of(type(tensors[0])).signature  # type: ignore
+            key = context, *map(signature, tensors)
+            launch = self._launches.get(key)
+        except (AttributeError, IndexError, RuntimeError, TypeError):
+            key = launch = None  # `prepare` tells what is wrong.
+        if launch is None:
+            launch = prepare()
+            if len(self._launches) >= self.CAPACITY:
+                self._launches.clear()
+            if key:
+                self._launches[key] = launch
+        return launch(tensors)
+
+
+class Program:
+    """What `trace` returns: one function of MLIR, which compiles on its first call.
+
+    Programs with the same `source` share their executable.
+    """
+
+    def __init__(self, name: str, graph: Graph, returned: Any) -> None:
+        results = list(returned) if isinstance(returned, tuple | list) else [returned]
+        if not results or not all(
+            isinstance(value, Value) and value.graph is graph for value in results
+        ):
+            raise TypeError(f"{name} must return results of moe_mlir.ops")
+        self.source = graph.source(name, results)
+        self.input_names = tuple(graph.arguments)
+        arguments = graph.arguments.values()
+        self._transposed = [i for i, value in enumerate(arguments) if value.transposed]
+        self._result_types = [Type(value.sizes, value.dtype) for value in results]
+        self._launches = LaunchCache()
+
+    def __call__(self, /, *inputs: Any, **named_inputs: Any) -> Any:
+        """Takes the tensors in the order or by the names of the examples."""
+        names = self.input_names
+        if named_inputs or len(inputs) != len(names):
+            given = {name: t for name, t in named_inputs.items() if t is not None}
+            rest = names[len(inputs) :]
+            if len(inputs) > len(names) or set(given) != set(rest):
+                raise TypeError(f"the program takes the tensors {', '.join(names)}")
+            inputs += tuple(given[name] for name in rest)
+        if needs_dispatcher(inputs):
+            from ._torch import custom_ops
+
+            return custom_ops.call_program(self.source, list(inputs))
+        return self.run(list(inputs))
+
+    def run(self, inputs: list[Any]) -> Any:
+        """A call that PyTorch does not see."""
+        return self._launches.run(None, inputs, lambda: self.bind(inputs))
+
+    def bind(self, inputs: Sequence[Any]) -> Launch:
+        """Compiles, and returns a fast call for inputs of just these signatures."""
+        common_framework(dict(zip(self.input_names, inputs, strict=True)))
+        target = GPU_TARGET if is_on_gpu(inputs[0]) else "cpu"
+        launch = compile_once(self.source, target)._bind(self._as_stored(inputs))
+        if not self._transposed:
+            return launch
+        return lambda tensors: launch(self._as_stored(tensors))
+
+    def result_types(self, shapes: Shapes) -> list[tuple[tuple[int, ...], str]]:
+        """Each result's shape and dtype, for inputs of these shapes."""
+        return [(type.shape(shapes), type.dtype) for type in self._result_types]
+
+    def _as_stored(self, inputs: Sequence[Any]) -> list[Any]:
+        stored = list(inputs)
+        for index in self._transposed:
+            if stored[index].ndim >= 2:
+                stored[index] = stored[index].swapaxes(-1, -2)
+        return stored
+
+
+def build_program(
+    name: str, function: Callable[..., Any], examples: Mapping[str, Any]
+) -> Program:
+    graph = Graph({key: t for key, t in examples.items() if t is not None})
+    return Program(name, graph, function(**{**examples, **graph.arguments}))
+
+
+def trace(function: Callable[..., Any], /, **examples: Any) -> Program:
+    """Records the calls of `ops` that `function(**examples)` makes, as one program.
+
+    The examples are tensors or None. They give only shapes, dtypes and strides, so
+    they may be on PyTorch's meta device. The axes that count tokens stay dynamic.
+    In their place `function` gets objects with a `shape`, which only `ops` take.
+    """
+    if not callable(function):
+        raise TypeError(f"function must be callable, not {type(function).__name__}")
+    name = getattr(function, "__name__", "main").strip("<_>")
+    program = build_program(name, function, examples)
+    programs.setdefault(program.source, program)
+    return program

@@ -1,0 +1,1 @@
+"""The parts of the package that import PyTorch. Each is loaded on first use."""

@@ -1,0 +1,38 @@
+"""The ops of the dialect as functions on PyTorch tensors or NumPy arrays.
+
+Each runs on its inputs' device. It is compiled at the first call with given
+sizes, dtypes and options, and that code then serves every token count. In
+shapes, "..." is any leading axes, E the experts, k the experts of a token, H the
+hidden size and I the experts' inner size.
+
+A matrix that is stored [in, out] is passed as its transposed view, `w.mT`, and
+is read where it lies.
+"""
+
+from ._dispatch import align_blocks, combine, count_tokens, permute, unpermute
+from ._experts import dispatch_ffn_combine, shared_expert
+from ._gating import map_experts, pack_routing, route, topk_gating
+from ._paddle import gate_dispatch
+from ._setup import linear_expert_map, round_robin_expert_map, stack_experts
+from ._stages import activation, grouped_gemm, linear
+
+__all__ = [
+    "activation",
+    "align_blocks",
+    "combine",
+    "count_tokens",
+    "dispatch_ffn_combine",
+    "gate_dispatch",
+    "grouped_gemm",
+    "linear",
+    "linear_expert_map",
+    "map_experts",
+    "pack_routing",
+    "permute",
+    "round_robin_expert_map",
+    "route",
+    "shared_expert",
+    "stack_experts",
+    "topk_gating",
+    "unpermute",
+]
