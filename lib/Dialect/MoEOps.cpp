@@ -9,6 +9,18 @@
 using namespace mlir;
 using namespace mlir::moe;
 
+/// Parses an enumeration as a bare keyword. Left to itself, an `oilist` would
+/// want the attribute's full form.
+template <typename AttrTy>
+static ParseResult parseEnum(OpAsmParser &parser, AttrTy &attribute) {
+  return parser.parseCustomAttributeWithFallback(attribute);
+}
+
+template <typename AttrTy>
+static void printEnum(OpAsmPrinter &printer, Operation *, AttrTy attribute) {
+  printer << stringifyEnum(attribute.getValue());
+}
+
 #include "moe/Dialect/MoEInterfaces.cpp.inc"
 
 #define GET_OP_CLASSES

@@ -74,7 +74,8 @@ def MoE_PermuteOp : MoE_TensorOp<"permute", [
   let assemblyFormat = [{
     $input `,` $ids (`expert_map` `(` $expert_map^ `)`)?
     (`weights` `(` $weights^ `)`)? `num_experts` `(` $num_experts `)`
-    oilist(`capacity` `(` $capacity `)` | `order` `(` $order `)`
+    oilist(`capacity` `(` $capacity `)`
+      | `order` `(` custom<Enum>($order) `)`
       | `padded` $padded)
     attr-dict `:` functional-type(operands, results)
   }];

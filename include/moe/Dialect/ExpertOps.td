@@ -233,7 +233,8 @@ def MoE_DispatchFFNCombineOp
     (`b_gate_up` `(` $b_gate_up^ `)`)? (`b_down` `(` $b_down^ `)`)?
     (`w_up` `(` $w_up^ `)`)? (`b_up` `(` $b_up^ `)`)?
     (`expert_map` `(` $expert_map^ `)`)? (`addend` `(` $addend^ `)`)?
-    oilist(`capacity` `(` $capacity `)` | `order` `(` $order `)`
+    oilist(`capacity` `(` $capacity `)`
+      | `order` `(` custom<Enum>($order) `)`
       | `interleaved` $interleaved | `transposed` $transposed
       | `weight_on_input` $weight_on_input)
     attr-dict `:` functional-type(operands, results) $activation

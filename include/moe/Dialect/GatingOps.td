@@ -86,8 +86,9 @@ def MoE_TopKGatingOp : MoE_TensorOp<"topk_gating", [
   let assemblyFormat = [{
     $logits (`bias` `(` $bias^ `)`)? (`given_ids` `(` $given_ids^ `)`)?
     `k` `(` $k `)`
-    oilist(`scoring` `(` $scoring `)` | `groups` `(` $groups `)`
-      | `topk_groups` `(` $topk_groups `)` | `group_score` `(` $group_score `)`
+    oilist(`scoring` `(` custom<Enum>($scoring) `)` | `groups` `(` $groups `)`
+      | `topk_groups` `(` $topk_groups `)`
+      | `group_score` `(` custom<Enum>($group_score) `)`
       | `renormalize` $renormalize | `scale` `(` $scale `)`
       | `shared_experts` `(` $shared_experts `)`
       | `shared_weight` `(` $shared_weight `)`)
