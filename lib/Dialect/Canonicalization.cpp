@@ -124,6 +124,45 @@ struct DropZeroBias final : TensorOpPattern {
   }
 };
 
+/// Drops groups of experts that are all kept.
+struct DropUnusedGroups final : OpRewritePattern<TopKGatingOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(TopKGatingOp op,
+                                PatternRewriter &rewriter) const override {
+    if (op.getGroups() == 1 || op.getTopkGroups() != op.getGroups())
+      return failure();
+    rewriter.modifyOpInPlace(op, [&] {
+      op.removeGroupsAttr();
+      op.removeTopkGroupsAttr();
+      op.removeGroupScoreAttr();
+    });
+    return success();
+  }
+};
+
+/// Drops a capacity that no expert can exceed, and with it the order, which
+/// only decides who is dropped.
+struct DropUnusedCapacity final : OpRewritePattern<DispatchFFNCombineOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(DispatchFFNCombineOp op,
+                                PatternRewriter &rewriter) const override {
+    if (std::optional<int64_t> capacity = op.getCapacity()) {
+      RankedTensorType ids = op.getIds().getType();
+      if (!ids.hasStaticShape() || ids.getNumElements() > *capacity)
+        return failure();
+    } else if (op.getOrder() == RowOrder::TokenMajor) {
+      return failure();
+    }
+    rewriter.modifyOpInPlace(op, [&] {
+      op.removeCapacityAttr();
+      op.removeOrderAttr();
+    });
+    return success();
+  }
+};
+
 struct DropIdentityActivation final : OpRewritePattern<ActivationOp> {
   using OpRewritePattern::OpRewritePattern;
 
@@ -164,6 +203,7 @@ struct DropEmptyOp final : TensorOpPattern {
 } // namespace
 
 void MoEDialect::getCanonicalizationPatterns(RewritePatternSet &results) const {
-  results.add<AbsorbCast, AbsorbWidening, DropZeroBias, DropIdentityActivation,
-              DropEmptyOp>(getContext());
+  results.add<AbsorbCast, AbsorbWidening, DropZeroBias, DropUnusedGroups,
+              DropUnusedCapacity, DropIdentityActivation, DropEmptyOp>(
+      getContext());
 }

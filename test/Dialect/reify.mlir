@@ -92,3 +92,69 @@ func.func @dispatch_ffn_combine(%x: tensor<?x8xf16>, %ids: tensor<7x?xi32>, %w1:
   %2 = tensor.dim %y, %c2 : tensor<?x?x?xf16>
   return %0, %1, %2 : index, index, index
 }
+
+// CHECK-LABEL: @align_blocks
+// CHECK-DAG: %[[K:.*]] = arith.constant 2 :
+// CHECK-DAG: %[[B:.*]] = arith.constant 4 :
+// CHECK-DAG: %[[PADDING:.*]] = arith.constant 9 :
+// CHECK-DAG: %[[ROUNDING:.*]] = arith.constant 12 :
+// CHECK-DAG: %[[TOKENS:.*]] = tensor.dim %arg0
+// CHECK-DAG: %[[SLOTS:.*]] = arith.muli %[[TOKENS]], %[[K]]
+// CHECK-DAG: %[[P:.*]] = arith.addi %[[SLOTS]], %[[PADDING]]
+// CHECK-DAG: %[[ROUNDED:.*]] = arith.addi %[[SLOTS]], %[[ROUNDING]]
+// CHECK-DAG: %[[BLOCKS:.*]] = arith.divui %[[ROUNDED]], %[[B]]
+// CHECK: return %[[P]], %[[BLOCKS]]
+func.func @align_blocks(%ids: tensor<?x2xi32>) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  %slots, %experts, %count = moe.align_blocks %ids num_experts(3) block_size(4) : (tensor<?x2xi32>) -> (tensor<?xi32>, tensor<?xi32>, tensor<1xi32>)
+  %0 = tensor.dim %slots, %c0 : tensor<?xi32>
+  %1 = tensor.dim %experts, %c0 : tensor<?xi32>
+  return %0, %1 : index, index
+}
+
+// CHECK-LABEL: @shared_columns
+// CHECK-DAG: %[[COLUMNS:.*]] = arith.constant 3 :
+// CHECK-DAG: %[[TOKENS:.*]] = tensor.dim %arg0
+// CHECK: return %[[TOKENS]], %[[COLUMNS]]
+func.func @shared_columns(%logits: tensor<?x8xf32>, %map: tensor<9xi32>) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %weights, %ids = moe.topk_gating %logits k(2) shared_experts(1) : (tensor<?x8xf32>) -> (tensor<?x?xf32>, tensor<?x?xi32>)
+  %local = moe.map_experts %ids, %map : (tensor<?x?xi32>, tensor<9xi32>) -> tensor<?x?xi32>
+  %packed = moe.pack_routing %local, %weights : (tensor<?x?xi32>, tensor<?x?xf32>) -> tensor<?x?xi32>
+  %0 = tensor.dim %packed, %c0 : tensor<?x?xi32>
+  %1 = tensor.dim %packed, %c1 : tensor<?x?xi32>
+  return %0, %1 : index, index
+}
+
+// CHECK-LABEL: @padded_and_transposed
+// CHECK-DAG: %[[C2:.*]] = arith.constant 2 :
+// CHECK-DAG: %[[CAPACITY:.*]] = arith.constant 3 :
+// CHECK-DAG: %[[N:.*]] = tensor.dim %arg2, %[[C2]]
+// CHECK: return %[[CAPACITY]], %[[N]]
+func.func @padded_and_transposed(%x: tensor<?x8xf16>, %ids: tensor<?x2xi32>, %w: tensor<4x8x?xf16>) -> (index, index) {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %rows, %offsets, %positions = moe.permute %x, %ids num_experts(4) capacity(3) padded : (tensor<?x8xf16>, tensor<?x2xi32>) -> (tensor<4x?x8xf16>, tensor<4xi32>, tensor<?x2xi32>)
+  %y = moe.grouped_gemm %rows, %w, %offsets transposed : (tensor<4x?x8xf16>, tensor<4x8x?xf16>, tensor<4xi32>) -> tensor<4x?x?xf16>
+  %0 = tensor.dim %y, %c1 : tensor<4x?x?xf16>
+  %1 = tensor.dim %y, %c2 : tensor<4x?x?xf16>
+  return %0, %1 : index, index
+}
+
+// CHECK-LABEL: @shared_expert
+// CHECK-DAG: %[[C0:.*]] = arith.constant 0 :
+// CHECK-DAG: %[[TOKENS:.*]] = tensor.dim %arg0, %[[C0]]
+// CHECK-DAG: %[[HOUT:.*]] = tensor.dim %arg2, %[[C0]]
+// CHECK: return %[[TOKENS]], %[[HOUT]]
+func.func @shared_expert(%x: tensor<?x8xf16>, %w1: tensor<3x8xf16>, %w2: tensor<?x3xf16>) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %y = moe.dispatch_ffn_combine %x experts(%w1, %w2) : (tensor<?x8xf16>, tensor<3x8xf16>, tensor<?x3xf16>) -> tensor<?x?xf16> {
+  ^bb0(%a: f32):
+    moe.yield %a : f32
+  }
+  %0 = tensor.dim %y, %c0 : tensor<?x?xf16>
+  %1 = tensor.dim %y, %c1 : tensor<?x?xf16>
+  return %0, %1 : index, index
+}
