@@ -1,6 +1,7 @@
 add_moe_library(MoETransforms
   Fuse.cpp
   InferShapes.cpp
+  Layer.cpp
 
   LINK_LIBS
   MoEDialect

@@ -1,10 +1,14 @@
 //===- Fuse.cpp - Fuses a layer into one op -------------------------------===//
 
+#include "Layer.h"
 #include "moe/Dialect/MoEOps.h"
-#include "moe/Dialect/ShapeSignature.h"
 #include "moe/Transforms/Passes.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::moe {
 #define GEN_PASS_DEF_FUSEPASS
@@ -14,203 +18,33 @@ namespace mlir::moe {
 using namespace mlir;
 using namespace mlir::moe;
 
-static Value skipCasts(Value value) {
-  while (auto cast = value.getDefiningOp<tensor::CastOp>())
-    value = cast.getSource();
-  return value;
+/// Whether `gemm` looks like the end of a shared expert. Other dense GEMMs,
+/// such as routers, are not even near misses.
+static bool endsSharedExpert(GroupedGemmOp gemm) {
+  auto activation = skipCasts(gemm.getInput()).getDefiningOp<ActivationOp>();
+  return gemm.isDense() && activation &&
+         skipCasts(activation.getInput()).getDefiningOp<GroupedGemmOp>();
 }
 
-/// The uses of `value` and of its casts, other than by those casts.
-static SmallVector<OpOperand *> getUsesThroughCasts(Value value) {
-  SmallVector<OpOperand *> uses;
-  for (OpOperand &use : value.getUses()) {
-    if (auto cast = dyn_cast<tensor::CastOp>(use.getOwner()))
-      llvm::append_range(uses, getUsesThroughCasts(cast));
-    else
-      uses.push_back(&use);
-  }
-  return uses;
-}
-
-/// Erases `op`, whose results are used by nothing but casts, and those casts.
-static void eraseWithCasts(Operation *op) {
-  while (!op->use_empty())
-    eraseWithCasts(*op->user_begin());
-  op->erase();
-}
-
-namespace {
-
-/// Why ops were not fused, and the place that is to blame.
-struct NearMiss {
-  std::string reason;
-  Location culprit;
-};
-
-/// The steps of an unfused layer, which are matched from the last to the first.
-class Layer {
-public:
-  explicit Layer(UnpermuteOp unpermute) : unpermute(unpermute) {}
-
-  std::optional<NearMiss> match();
-  /// Adds the combine that follows, if there is one.
-  std::optional<NearMiss> matchCombine();
-  /// Replaces the matched steps, unless casts hid sizes that disagree.
-  std::optional<NearMiss> fuse();
-
-  bool hasCombine() const { return combine != nullptr; }
-
-private:
-  template <typename OpTy>
-  std::optional<NearMiss> matchProducer(Value rows, StringRef consumer,
-                                        OpTy &producer) const;
-  std::optional<NearMiss> checkRouting();
-  std::optional<NearMiss> checkUsers();
-
-  PermuteOp permute;
-  GroupedGemmOp gateUp;
-  ActivationOp activation;
-  GroupedGemmOp down;
-  UnpermuteOp unpermute;
-  CombineOp combine;
-};
-
-} // namespace
-
-template <typename OpTy>
-std::optional<NearMiss> Layer::matchProducer(Value rows, StringRef consumer,
-                                             OpTy &producer) const {
-  rows = skipCasts(rows);
-  producer = rows.getDefiningOp<OpTy>();
-  if (!producer)
-    return NearMiss{("the input of " + consumer + " does not come from '" +
-                     OpTy::getOperationName() + "'")
-                        .str(),
-                    rows.getLoc()};
-  // Fusing across blocks could move work into a loop.
-  if (producer->getBlock() != unpermute->getBlock())
-    return NearMiss{
-        ("the input of " + consumer + " comes from another block").str(),
-        rows.getLoc()};
+/// The operand `addend` of `op`, if its result is a sum over slots.
+static std::optional<MutableOperandRange> getAddend(Operation *op) {
+  if (auto combine = dyn_cast<CombineOp>(op))
+    return combine.getAddendMutable();
+  auto fused = dyn_cast<DispatchFFNCombineOp>(op);
+  if (fused && fused.isSummed())
+    return fused.getAddendMutable();
   return std::nullopt;
 }
 
-std::optional<NearMiss> Layer::checkRouting() {
-  std::tuple<Value, Value, StringRef> wires[] = {
-      {gateUp.getOffsets(), permute.getOffsets(), "the first GEMM's offsets"},
-      {down.getOffsets(), permute.getOffsets(), "the second GEMM's offsets"},
-      {unpermute.getPositions(), permute.getPositions(), "the positions"}};
-  for (auto [actual, expected, name] : wires)
-    if (skipCasts(actual) != expected)
-      return NearMiss{
-          (name + " are not those of the permute that made the rows").str(),
-          skipCasts(actual).getLoc()};
-
-  for (GroupedGemmOp gemm : {gateUp, down}) {
-    int64_t numExperts = gemm.getWeight().getType().getDimSize(0);
-    if (ShapedType::isStatic(numExperts) &&
-        numExperts != permute.getNumExperts())
-      return NearMiss{
-          "a GEMM and the permute differ in their number of experts",
-          gemm.getLoc()};
-  }
-  return std::nullopt;
-}
-
-std::optional<NearMiss> Layer::checkUsers() {
-  struct Wire {
-    StringRef name;
-    Value value;
-    SmallVector<OpOperand *, 2> uses;
-  };
-  Wire wires[] = {
-      {"the permuted rows", permute.getRows(), {&gateUp.getInputMutable()}},
-      {"the offsets",
-       permute.getOffsets(),
-       {&gateUp.getOffsetsMutable()[0], &down.getOffsetsMutable()[0]}},
-      {"the positions",
-       permute.getPositions(),
-       {&unpermute.getPositionsMutable()}},
-      {"the first GEMM's result", gateUp, {&activation.getInputMutable()}},
-      {"the activation's result", activation, {&down.getInputMutable()}},
-      {"the second GEMM's result", down, {&unpermute.getRowsMutable()}}};
-  for (const Wire &wire : wires)
-    for (OpOperand *use : getUsesThroughCasts(wire.value))
-      if (!llvm::is_contained(wire.uses, use))
-        return NearMiss{("'" + use->getOwner()->getName().getStringRef() +
-                         "' also uses " + wire.name)
-                            .str(),
-                        use->getOwner()->getLoc()};
-  return std::nullopt;
-}
-
-std::optional<NearMiss> Layer::match() {
-  if (auto miss = matchProducer(unpermute.getRows(), "the unpermute", down))
-    return miss;
-  if (auto miss = matchProducer(down.getInput(), "the second GEMM", activation))
-    return miss;
-  if (auto miss =
-          matchProducer(activation.getInput(), "the activation", gateUp))
-    return miss;
-  if (auto miss = matchProducer(gateUp.getInput(), "the first GEMM", permute))
-    return miss;
-  if (permute.getExpertMap() || permute.getWeights() || permute.getCapacity() ||
-      gateUp.isDense() || gateUp.getTransposed() || down.isDense() ||
-      down.getTransposed() || activation.getUp() || activation.getInterleaved())
-    return NearMiss{"an op has an option that fusion does not carry over",
-                    unpermute.getLoc()};
-  if (auto miss = checkRouting())
-    return miss;
-  return checkUsers();
-}
-
-std::optional<NearMiss> Layer::matchCombine() {
-  SmallVector<OpOperand *> uses = getUsesThroughCasts(unpermute);
-  auto *found = llvm::find_if(uses, [](OpOperand *use) {
-    auto user = dyn_cast<CombineOp>(use->getOwner());
-    return user && use == &user.getSlotsMutable() && user.getWeights() &&
-           !user.getAddend();
-  });
-  if (found == uses.end())
-    return std::nullopt;
-
-  auto candidate = cast<CombineOp>((*found)->getOwner());
-  for (OpOperand *use : uses)
-    if (use != *found)
-      return NearMiss{("'" + use->getOwner()->getName().getStringRef() +
-                       "' also uses the slots")
-                          .str(),
-                      use->getOwner()->getLoc()};
-  if (candidate->getBlock() != unpermute->getBlock())
-    return NearMiss{"it is in another block", candidate.getLoc()};
-  combine = candidate;
-  return std::nullopt;
-}
-
-std::optional<NearMiss> Layer::fuse() {
-  SmallVector<Operation *> steps = {permute, gateUp, activation, down,
-                                    unpermute};
-  if (combine)
-    steps.push_back(combine);
-  Operation *last = steps.back();
-
-  OpBuilder builder(last);
-  Location loc = builder.getFusedLoc(
-      llvm::map_to_vector(steps, [](Operation *op) { return op->getLoc(); }));
-  auto fused = DispatchFFNCombineOp::create(
-      builder, loc, permute.getInput(), permute.getIds(),
-      combine ? combine.getWeights() : Value(), gateUp.getWeight(),
-      down.getWeight(), gateUp.getBias(), down.getBias(), activation.getBody());
-  fused->getResult(0).setType(last->getResult(0).getType());
-  if (std::optional<std::string> conflict =
-          ShapeSignature(fused).findConflict()) {
-    fused.erase();
-    return NearMiss{"the fused op " + *conflict, last->getLoc()};
-  }
-
-  last->replaceAllUsesWith(fused);
-  for (Operation *step : llvm::reverse(steps))
-    eraseWithCasts(step);
+/// Why `sum`, an op that takes an addend, cannot do the work of its user `add`.
+static std::optional<NearMiss> findObstacle(Operation *sum, arith::AddFOp add,
+                                            bool hasAddend) {
+  if (hasAddend)
+    return NearMiss("the sum already has an addend", sum->getLoc());
+  if (!sum->hasOneUse())
+    return NearMiss("the sum has another use", sum->getLoc());
+  if (sum->getBlock() != add->getBlock())
+    return NearMiss("the sum is in another block", sum->getLoc());
   return std::nullopt;
 }
 
@@ -218,55 +52,132 @@ namespace {
 struct FusePass final : moe::impl::FusePassBase<FusePass> {
   using Base::Base;
 
-  void runOnOperation() override {
-    SmallVector<UnpermuteOp> ends;
-    getOperation()->walk([&](Operation *op) {
-      if (auto unpermute = dyn_cast<UnpermuteOp>(op))
-        ends.push_back(unpermute);
-      else if (auto permute = dyn_cast<PermuteOp>(op))
-        remarkIfNeverUnpermuted(permute);
-    });
-    for (UnpermuteOp unpermute : ends)
-      fuseLayerEndingIn(unpermute);
-  }
+  void runOnOperation() override;
 
 private:
-  void fuseLayerEndingIn(UnpermuteOp unpermute) {
-    Location loc = unpermute.getLoc();
-    Layer layer(unpermute);
-    if (std::optional<NearMiss> miss = layer.match())
-      return remark(loc, "not fused", *miss);
-    std::optional<NearMiss> combineMiss = layer.matchCombine();
-    if (std::optional<NearMiss> miss = layer.fuse())
-      return remark(loc, "not fused", *miss);
+  template <typename OpTy>
+  void fuseExpertMap(OpTy user);
+  void fuseLayer(Layer layer, Location loc);
+  void fuseAddition(arith::AddFOp add);
 
-    if (remarks)
-      emitRemark(loc) << "fused permute, grouped_gemm, activation, "
-                         "grouped_gemm, unpermute"
-                      << (layer.hasCombine() ? ", combine" : "")
-                      << " into 'moe.dispatch_ffn_combine'";
-    if (combineMiss)
-      remark(loc, "the combine is not fused", *combineMiss);
-  }
-
-  /// Covers the near miss that no search from an unpermute finds.
-  void remarkIfNeverUnpermuted(PermuteOp permute) {
-    auto isUnpermute = [](OpOperand *use) {
-      return isa<UnpermuteOp>(use->getOwner());
-    };
-    if (remarks &&
-        llvm::none_of(getUsesThroughCasts(permute.getPositions()), isUnpermute))
-      emitRemark(permute.getLoc())
-          << "not fused: no 'moe.unpermute' uses the positions";
-  }
-
-  void remark(Location loc, StringRef outcome, const NearMiss &miss) {
-    if (!remarks)
-      return;
-    InFlightDiagnostic diagnostic = emitRemark(loc)
-                                    << outcome << ": " << miss.reason;
-    if (miss.culprit != loc)
-      diagnostic.attachNote(miss.culprit) << "see here";
-  }
+  void remarkIfNeverUnpermuted(PermuteOp permute);
+  void remark(Location loc, StringRef outcome, const NearMiss &miss);
 };
 } // namespace
+
+void FusePass::runOnOperation() {
+  SmallVector<Operation *> users;
+  getOperation()->walk([&](ShapeSignatureOpInterface op) {
+    if (!isa<MapExpertsOp>(op))
+      users.push_back(op);
+  });
+  for (Operation *op : users)
+    TypeSwitch<Operation *>(op)
+        .Case<AlignBlocksOp, CountTokensOp, DispatchFFNCombineOp, PermuteOp>(
+            [&](auto user) { fuseExpertMap(user); });
+
+  SmallVector<Operation *> ends;
+  getOperation()->walk([&](Operation *op) {
+    if (isa<UnpermuteOp, GroupedGemmOp>(op))
+      ends.push_back(op);
+    else if (auto permute = dyn_cast<PermuteOp>(op))
+      remarkIfNeverUnpermuted(permute);
+  });
+  // A layer erases no end that comes after its own.
+  for (Operation *end : ends) {
+    if (auto unpermute = dyn_cast<UnpermuteOp>(end))
+      fuseLayer(Layer(unpermute), end->getLoc());
+    else if (auto gemm = cast<GroupedGemmOp>(end); endsSharedExpert(gemm))
+      fuseLayer(Layer(gemm), end->getLoc());
+  }
+
+  getOperation()->walk([&](arith::AddFOp add) { fuseAddition(add); });
+}
+
+template <typename OpTy>
+void FusePass::fuseExpertMap(OpTy user) {
+  TypedValue<RankedTensorType> ids = user.getIds();
+  auto map = ids ? skipCasts(ids).getDefiningOp<MapExpertsOp>() : nullptr;
+  if (!map)
+    return;
+  Location loc = user.getLoc();
+  StringRef outcome = "the map_experts is not fused";
+  if (user.getExpertMap())
+    return remark(loc, outcome,
+                  {"its user already has an 'expert_map'", map.getLoc()});
+  if (failed(verifyCompatibleShape(ids.getType(), map.getIds().getType())))
+    return remark(loc, outcome,
+                  {"a cast hides sizes that disagree", map.getLoc()});
+
+  OpBuilder builder(user);
+  Type type = ids.getType().clone(getElementTypeOrSelf(map.getIds()));
+  user.getIdsMutable().assign(
+      builder.createOrFold<tensor::CastOp>(loc, type, map.getIds()));
+  user.getExpertMapMutable().assign(map.getExpertMap());
+  if (getUsesThroughCasts(map).empty())
+    eraseWithCasts(map);
+  if (remarks)
+    emitRemark(loc) << "fused map_experts into '" << user->getName() << "'";
+}
+
+void FusePass::fuseLayer(Layer layer, Location loc) {
+  if (std::optional<NearMiss> miss = layer.match())
+    return remark(loc, "not fused", *miss);
+  SmallVector<StringRef> names =
+      llvm::map_to_vector(layer.getSteps(), [](Operation *op) {
+        return op->getName().stripDialect();
+      });
+  if (std::optional<NearMiss> miss = layer.fuse())
+    return remark(loc, "not fused", *miss);
+
+  if (remarks)
+    emitRemark(loc) << "fused " << llvm::join(names, ", ")
+                    << " into 'moe.dispatch_ffn_combine'";
+  if (const std::optional<NearMiss> &miss = layer.getCombineMiss())
+    remark(loc, "the combine is not fused", *miss);
+}
+
+void FusePass::fuseAddition(arith::AddFOp add) {
+  std::optional<NearMiss> miss;
+  // A shared expert is usually added on the right.
+  for (auto [term, other] : {std::pair(add.getRhs(), add.getLhs()),
+                             std::pair(add.getLhs(), add.getRhs())}) {
+    Operation *sum = term.getDefiningOp();
+    std::optional<MutableOperandRange> addend =
+        sum ? getAddend(sum) : std::nullopt;
+    if (!addend)
+      continue;
+    miss = findObstacle(sum, add, /*hasAddend=*/!addend->empty());
+    if (miss)
+      continue;
+
+    if (remarks)
+      emitRemark(add.getLoc()) << "fused addf into '" << sum->getName() << "'";
+    addend->assign(other);
+    sum->moveBefore(add);
+    add->replaceAllUsesWith(sum);
+    return add.erase();
+  }
+  if (miss)
+    remark(add.getLoc(), "the addf is not fused", *miss);
+}
+
+/// Covers the near miss that no search from an unpermute finds.
+void FusePass::remarkIfNeverUnpermuted(PermuteOp permute) {
+  auto isUnpermute = [](OpOperand *use) {
+    return isa<UnpermuteOp>(use->getOwner());
+  };
+  if (remarks &&
+      llvm::none_of(getUsesThroughCasts(permute.getPositions()), isUnpermute))
+    emitRemark(permute.getLoc())
+        << "not fused: no 'moe.unpermute' uses the positions";
+}
+
+void FusePass::remark(Location loc, StringRef outcome, const NearMiss &miss) {
+  if (!remarks)
+    return;
+  InFlightDiagnostic diagnostic = emitRemark(loc)
+                                  << outcome << ": " << miss.reason;
+  if (miss.culprit != loc)
+    diagnostic.attachNote(miss.culprit) << "see here";
+}

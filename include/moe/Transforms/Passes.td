@@ -22,20 +22,35 @@ def InferShapesPass : Pass<"moe-infer-shapes", "::mlir::ModuleOp"> {
 def FusePass : Pass<"moe-fuse"> {
   let summary = "Fuse each layer into one `moe.dispatch_ffn_combine`";
   let description = [{
-    Finds `permute`, `grouped_gemm`, `activation`, `grouped_gemm`, `unpermute`,
-    looking through `tensor.cast`, and fuses them if
+    **Routed experts.** Finds `permute`, `grouped_gemm`, `activation`,
+    `grouped_gemm`, `unpermute`, looking through `tensor.cast`, and fuses them if
 
     - each takes its rows from the one before, and all are in one block;
-    - both GEMMs take their offsets, and `unpermute` its positions, from that
-      `permute`; and
+    - the GEMMs take their offsets, and `unpermute` its positions, from that
+      `permute`;
+    - all the GEMMs are `transposed`, or none; and
     - nothing else uses a result of the first four.
 
-    A `combine` in the same block joins them if it is the only user of the
-    `unpermute`. Either GEMM may have a bias.
+    Gate and up may come from two GEMMs on the same rows. Biases, `interleaved`,
+    `expert_map`, `capacity` and `order` carry over, and `padded` falls away.
 
-    Fusion changes results in two ways. Gate and up are no longer rounded before
-    the activation, and a slot whose id is out of range adds zero even if its
-    weight is infinite or NaN.
+    A `combine` in the same block joins them, with its `addend`, if it is the
+    only user of the `unpermute` and has weights. A `permute` with weights
+    becomes `weight_on_input`, and fuses only together with a `combine` whose
+    weights are absent or the constant 1.
+
+    **Shared experts.** Dense GEMMs around an `activation` fuse likewise, if all
+    keep the element type of the input.
+
+    **Expert maps.** A `map_experts` becomes the `expert_map` of each op that
+    takes its result as `ids` and has no map yet.
+
+    **Additions.** An `arith.addf` becomes the `addend` of a `combine` or a
+    summed `dispatch_ffn_combine` in its block, if it is that op's only user.
+
+    Fusion changes results in two ways. It leaves out roundings: of weighted
+    rows, of gate and up, and of a sum before its addend. And a slot without a
+    row adds zero even if its weight is infinite or NaN.
   }];
   let options = [
     Option<"remarks", "remarks", "bool", /*default=*/"false",

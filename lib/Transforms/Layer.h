@@ -1,0 +1,80 @@
+//===- Layer.h - The steps of an unfused layer ------------------*- C++ -*-===//
+
+#ifndef MOE_LIB_TRANSFORMS_LAYER_H
+#define MOE_LIB_TRANSFORMS_LAYER_H
+
+#include "moe/Dialect/MoEOps.h"
+
+#include <optional>
+#include <string>
+
+namespace mlir::moe {
+
+/// The value of which `value` is a tensor.cast, or a chain of them.
+Value skipCasts(Value value);
+
+/// The uses of `value` and of its casts, other than by those casts.
+SmallVector<OpOperand *> getUsesThroughCasts(Value value);
+
+/// Erases `op`, whose results are used by nothing but casts, and those casts.
+void eraseWithCasts(Operation *op);
+
+/// Why ops were not fused, and the place that is to blame.
+struct NearMiss {
+  NearMiss(const Twine &reason, Location culprit)
+      : reason(reason.str()), culprit(culprit) {}
+
+  std::string reason;
+  Location culprit;
+};
+
+/// The ops that one dispatch_ffn_combine can stand for. They are matched from
+/// the last to the first.
+class Layer {
+public:
+  /// Routed experts, which end in `unpermute` or in a combine after it.
+  explicit Layer(UnpermuteOp unpermute) : unpermute(unpermute) {}
+  /// A shared expert, which ends in the dense GEMM `down`.
+  explicit Layer(GroupedGemmOp down) : down(down) {}
+
+  std::optional<NearMiss> match();
+  /// Why the combine that follows a matched layer is not part of it.
+  const std::optional<NearMiss> &getCombineMiss() const { return combineMiss; }
+  /// The matched ops, each after those that it uses.
+  SmallVector<Operation *> getSteps() const;
+
+  /// Replaces the matched steps, unless casts hid sizes that disagree.
+  std::optional<NearMiss> fuse();
+
+private:
+  struct NamedGemm {
+    StringRef name;
+    GroupedGemmOp op;
+  };
+  SmallVector<NamedGemm, 3> getGemms() const;
+
+  template <typename OpTy>
+  std::optional<NearMiss> matchProducer(Value rows, const Twine &what,
+                                        OpTy &producer);
+  std::optional<NearMiss> matchExpert();
+  std::optional<NearMiss> matchRouting();
+  std::optional<NearMiss> matchCombine();
+  std::optional<NearMiss> checkSharedExpert();
+  std::optional<NearMiss> checkUsers();
+  DispatchFFNCombineOp createFusedOp(OpBuilder &builder, Location loc,
+                                     Type resultType);
+
+  PermuteOp permute;
+  /// Computes up too, unless `up` is set.
+  GroupedGemmOp gate;
+  GroupedGemmOp up;
+  ActivationOp activation;
+  GroupedGemmOp down;
+  UnpermuteOp unpermute;
+  CombineOp combine;
+  std::optional<NearMiss> combineMiss;
+};
+
+} // namespace mlir::moe
+
+#endif // MOE_LIB_TRANSFORMS_LAYER_H
