@@ -24,6 +24,9 @@ public:
   explicit Checker(Operation *op)
       : ImplicitLocOpBuilder(op->getLoc(), op), opName(op->getName()) {}
 
+  /// Makes later messages speak of `op`.
+  void blame(Operation *op) { opName = op->getName(); }
+
   Value index(int64_t value) {
     return arith::ConstantIndexOp::create(*this, value);
   }
@@ -136,14 +139,32 @@ static void check(Checker &c, IndexingMapOpInterface op) {
   }
 }
 
+/// Names `tensor` as an operand of the moe op that uses it, and blames that op.
+/// Shape inference turns what such an op demands into casts, which the author
+/// never wrote.
+static std::string blameMoEUser(Checker &c, Value tensor) {
+  for (Operation *user : tensor.getUsers()) {
+    if (!isa<ShapeSignatureOpInterface>(user))
+      continue;
+    for (const Axis &axis : ShapeSignature(user).getAxes()) {
+      if (axis.tensor != tensor)
+        continue;
+      c.blame(user);
+      return (" of '" + axis.tensorName + "'").str();
+    }
+  }
+  return "";
+}
+
 static void check(Checker &c, tensor::CastOp op) {
   auto type = dyn_cast<RankedTensorType>(op.getType());
   if (!type)
     return;
+  std::string operand = blameMoEUser(c, op);
   for (auto [axis, size] : llvm::enumerate(type.getShape()))
     if (ShapedType::isStatic(size))
       c.require(CmpIPredicate::eq,
-                "axis " + Twine(axis) + " must be {1}, but is {0}",
+                "axis " + Twine(axis) + operand + " must be {1}, but is {0}",
                 c.size(op.getSource(), axis), c.index(size));
 }
 

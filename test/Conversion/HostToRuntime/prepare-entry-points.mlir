@@ -91,3 +91,29 @@ func.func @concat(%x: tensor<?x2xf32>, %y: tensor<?x3xf32>) -> tensor<?x5xf32> {
   %z = tensor.concat dim(1) %x, %y : (tensor<?x2xf32>, tensor<?x3xf32>) -> tensor<?x5xf32>
   return %z : tensor<?x5xf32>
 }
+
+// -----
+
+// A cast that a moe op needs, as those of shape inference, is blamed on the op.
+
+// CHECK-LABEL: func.func private @inferred_cast.shapes(
+// CHECK:         "moe.combine: axis 1 of 'weights' must be {1}, but is {0} (from axis 1 of input 1)"
+func.func @inferred_cast(%slots: tensor<?x2x8xf32>, %any: tensor<?x?xf32>) -> tensor<?x8xf32> {
+  %weights = tensor.cast %any : tensor<?x?xf32> to tensor<?x2xf32>
+  %y = moe.combine %slots, %weights : (tensor<?x2x8xf32>, tensor<?x2xf32>) -> tensor<?x8xf32>
+  return %y : tensor<?x8xf32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @static_blocks.shapes(
+// CHECK-DAG:     %[[ROUNDING:.*]] = arith.constant 12 : index
+// CHECK-DAG:     %[[B:.*]] = arith.constant 4 : index
+// CHECK:         %[[ROUNDED:.*]] = arith.addi %{{.*}}, %[[ROUNDING]]
+// CHECK:         %[[BLOCKS:.*]] = arith.divui %[[ROUNDED]], %[[B]]
+// CHECK:         call @moe.check(%{{.*}}, %{{.*}}, %[[BLOCKS]]) {{.*}}moe.align_blocks: axis 0 of 'block_experts' must be {1}
+func.func @static_blocks(%ids: tensor<?x2xi32>) -> tensor<5xi32> {
+  %0:3 = moe.align_blocks %ids num_experts(3) block_size(4)
+      : (tensor<?x2xi32>) -> (tensor<?xi32>, tensor<5xi32>, tensor<1xi32>)
+  return %0#1 : tensor<5xi32>
+}
