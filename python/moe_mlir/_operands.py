@@ -34,9 +34,11 @@ def common_framework(tensors: Mapping[str, Any]) -> Framework:
         )
     for name, tensor in tensors.items():
         if not issubclass(type(tensor), framework.tensor_type):
+            is_list = isinstance(tensor, list | tuple) and name[:2] in ("w_", "b_")
             raise TypeError(
                 f"{name} must be {framework.description}, like {first_name}, "
                 f"not {type(tensor).__name__}"
+                + ("; ops.stack_experts makes one of a list" if is_list else "")
             )
         framework.check(name, tensor)
         if tensor.device != first.device:

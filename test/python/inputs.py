@@ -14,6 +14,7 @@ TARGETS = {"cpu": "cpu", "cuda": "sm_90a"}
 
 # On both sides of each size at which a kernel or a tile is likely to change.
 TOKEN_COUNTS = [0, 1, 2, 7, 16, 17, 64, 65, 129, 257, 600, 1025, 2500]
+FEW_TOKEN_COUNTS = [0, 1, 5, 33, 300, 2100]
 
 CLAMPED_SWIGLU = """{
 ^bb0(%raw_gate: f32, %raw_up: f32):
@@ -43,6 +44,44 @@ def tensor(*parts):
 
 def on(device, *tensors):
     return [t if t is None else t.to(device) for t in tensors]
+
+
+def options_on(device, **options):
+    return {
+        name: value.to(device) if isinstance(value, torch.Tensor) else value
+        for name, value in options.items()
+    }
+
+
+def describe(options):
+    """A test's id for a dictionary of options."""
+    if not isinstance(options, dict):
+        return str(options)
+    return ",".join(name if v is True else f"{name}={v}" for name, v in options.items())
+
+
+def random_matrix(*shape, dtype="bf16"):
+    """Scaled so that a product with it is about 1."""
+    return (torch.randn(shape) / shape[-1] ** 0.5).to(DTYPES[dtype])
+
+
+def stored_transposed(matrix):
+    return matrix.mT.contiguous().mT
+
+
+def random_indices(shape, limit, integer=torch.int32):
+    """Indices that repeat, and of which some lie outside [0, limit)."""
+    indices = torch.randint(-1, limit + 1, shape, dtype=integer)
+    # As int64 this is in range if it is truncated.
+    indices.view(-1)[5::17] = torch.iinfo(integer).min
+    indices.view(-1)[9::23] = torch.iinfo(integer).max
+    return indices
+
+
+def random_expert_map(experts, integer=torch.int32):
+    """Maps twice as many global experts. The others get -1, or a number too large."""
+    entries = torch.randperm(2 * experts)
+    return entries.where(entries <= experts, -1).to(integer)
 
 
 def skip_f32_gemm_on_gpu(device, dtype):

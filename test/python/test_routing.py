@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import reference
-from inputs import DTYPES, TOKEN_COUNTS, on
+from inputs import DTYPES, TOKEN_COUNTS, on, random_indices
 from moe_mlir import ops
 from reference import assert_rows_close
 
@@ -18,15 +18,6 @@ SIZES = pytest.mark.parametrize(
     ],
     ids=str,
 )
-
-
-def random_indices(shape, limit, integer):
-    """Indices that repeat, and of which some lie outside [0, limit)."""
-    indices = torch.randint(-1, limit + 1, shape, dtype=integer)
-    # As int64 this is in range if it is truncated.
-    indices.view(-1)[5::17] = torch.iinfo(integer).min
-    indices.view(-1)[9::23] = torch.iinfo(integer).max
-    return indices
 
 
 def check_permute(device, x, ids, experts):
