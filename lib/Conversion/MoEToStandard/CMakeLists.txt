@@ -2,7 +2,9 @@ add_moe_library(MoEToStandard
   Decompose.cpp
   Dispatch.cpp
   Experts.cpp
-  Gating.cpp
+  Scores.cpp
+  Selection.cpp
+  Sorting.cpp
   TensorBuilder.cpp
 
   LINK_LIBS

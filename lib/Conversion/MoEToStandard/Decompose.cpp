@@ -11,6 +11,8 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
+#include <limits>
+
 namespace mlir::moe {
 #define GEN_PASS_DEF_DECOMPOSEPASS
 #include "moe/Conversion/MoEToStandard/Passes.h.inc"
@@ -21,66 +23,267 @@ using namespace mlir::moe;
 
 using Results = SmallVector<Value>;
 
+//===----------------------------------------------------------------------===//
+// Gating
+//===----------------------------------------------------------------------===//
+
+/// Returns the `ids`, with -1 for those that are not below `numExperts`.
+static Value markInvalidIds(TensorBuilder &b, Value ids,
+                            OpFoldResult numExperts, Type idType) {
+  return b.generate(b.sizes(ids), idType, ids, [&](ValueRange id) -> Value {
+    Value isExpert = b.isInRange(id[0], b.index(numExperts));
+    Value narrow = b.convert(id[0], b.getI32Type());
+    return arith::SelectOp::create(b, isExpert, narrow, b.i32(-1));
+  });
+}
+
+/// Extends the last axis of `tensor` by `count` elements, which `getElement`
+/// computes from their index.
+static Value appendColumns(TensorBuilder &b, Value tensor, int64_t count,
+                           function_ref<Value(Value column)> getElement) {
+  if (count == 0)
+    return tensor;
+  Type type = getElementTypeOrSelf(tensor);
+  Sizes sizes = b.sizes(tensor);
+  Value width = b.index(sizes.back());
+  sizes.back() =
+      getAsOpFoldResult(b.createOrFold<arith::AddIOp>(width, b.index(count)));
+  return b.generate(sizes, type, {}, [&](ValueRange) {
+    SmallVector<Value> indices = b.loopIndices(sizes.size());
+    Value extra = arith::SubIOp::create(b, indices.back(), width);
+    Value element = b.convert(getElement(extra), type);
+    auto read = [&] { return b.extract(tensor, indices); };
+    return b.computeIf(b.isInRange(indices.back(), width), read, element);
+  });
+}
+
+static Value chooseExperts(TensorBuilder &b, TopKGatingOp op, Value scores) {
+  Type idType = getElementTypeOrSelf(op.getIds());
+  if (Value given = op.getGivenIds())
+    return markInvalidIds(b, given, b.sizes(scores).back(), idType);
+  Value values = op.getBias() ? addBias(b, scores, op.getBias()) : scores;
+  GroupLimit limit{op.getGroups(), op.getTopkGroups(), op.getGroupScore()};
+  return selectTopK(b, values, op.getK(), limit, idType);
+}
+
 static Results decompose(TensorBuilder &b, TopKGatingOp op) {
-  Value scores = softmax(b, op.getLogits());
-  Value ids =
-      selectTopK(b, scores, op.getK(), getElementTypeOrSelf(op.getIds()));
-  Value weights = gatherScores(b, scores, ids);
-  if (op.getRenormalize())
-    weights = renormalize(b, weights);
+  Value scores = score(b, op.getLogits(), op.getScoring());
+  Value ids = chooseExperts(b, op, scores);
+  Value weights = weigh(b, scores, ids, op.getScoring(), op.getRenormalize(),
+                        op.getScale());
+
+  Value numRouted = b.index(b.sizes(scores).back());
+  weights = appendColumns(b, weights, op.getSharedExperts(),
+                          [&](Value) { return b.f32(op.getSharedWeight()); });
+  ids = appendColumns(b, ids, op.getSharedExperts(), [&](Value shared) {
+    return arith::AddIOp::create(b, numRouted, shared).getResult();
+  });
   return {b.convertElements(weights, getElementTypeOrSelf(op.getWeights())),
           ids};
 }
 
+/// Returns the `ids` as they are if `map` is null.
+static Value mapExperts(TensorBuilder &b, Value ids, Value map) {
+  if (!map)
+    return ids;
+  Value none = b.convert(b.i32(-1), getElementTypeOrSelf(map));
+  return gatherElements(b, map, ids, none);
+}
+
+static Results decompose(TensorBuilder &b, MapExpertsOp op) {
+  return {mapExperts(b, op.getIds(), op.getExpertMap())};
+}
+
+static Results decompose(TensorBuilder &b, PackRoutingOp op) {
+  Type i32 = b.getI32Type();
+  auto pack = [&](ValueRange x) -> Value {
+    Value id = b.convert(x[0], i32);
+    Value high = arith::ShLIOp::create(b, id, b.i32(16));
+    Value weight = b.convert(b.toF32(x[1]), b.getBF16Type());
+    Value bits = arith::BitcastOp::create(b, b.getI16Type(), weight);
+    return arith::OrIOp::create(b, high, arith::ExtUIOp::create(b, i32, bits));
+  };
+  return {b.generate(b.sizes(op.getIds()), i32, op->getOperands(), pack)};
+}
+
+//===----------------------------------------------------------------------===//
+// Dispatch
+//===----------------------------------------------------------------------===//
+
+/// Sorts the slots of `op` by expert, as `moe.permute` defines it.
+template <typename OpTy>
+static Placement sortSlots(TensorBuilder &b, OpTy op, OpFoldResult numExperts,
+                           bool padded) {
+  Value ids = mapExperts(b, op.getIds(), op.getExpertMap());
+  Value bounds = getBoundsFromCounts(b, countSlots(b, ids, numExperts));
+  OpFoldResult capacity;
+  if (std::optional<int64_t> limit = op.getCapacity())
+    capacity = b.getIndexAttr(*limit);
+  Value numRows =
+      b.product(padded ? Sizes{numExperts, capacity} : b.sizes(ids));
+  return placeSlots(b, ids, {bounds, capacity, padded},
+                    getAsOpFoldResult(numRows), op.getOrder());
+}
+
+/// Returns the `weights` [..., k] of `slots` in f32, and 0 for the slot -1.
+static Value gatherWeights(TensorBuilder &b, Value weights, Value slots) {
+  Value table = b.flatten(weights);
+  return gatherElements(b, table, slots, b.f32(0));
+}
+
+/// Returns `count` of `bounds` from `first` on, in a dense buffer of their own.
+static Value copyBounds(TensorBuilder &b, Value bounds, int64_t first,
+                        int64_t count) {
+  OpFoldResult size = b.getIndexAttr(count);
+  Value part = b.slice(bounds, {b.getIndexAttr(first)}, size);
+  return linalg::CopyOp::create(b, part, b.empty(size, b.getI32Type()))
+      .getResult(0);
+}
+
 static Results decompose(TensorBuilder &b, PermuteOp op) {
-  OpFoldResult numExperts = b.getIndexAttr(op.getNumExperts());
-  SlotOrder order = sortSlots(b, op.getIds(), numExperts);
-  Value rows = gatherRows(b, flattenTokens(b, op.getInput()), order.tokens,
-                          getElementTypeOrSelf(op.getRows()));
-  Value ends = b.slice(order.bounds, {b.getIndexAttr(1)}, numExperts);
-  // The copy gives the result a dense buffer of its own.
-  Value offsets =
-      linalg::CopyOp::create(b, ends, b.empty(numExperts, b.getI32Type()))
-          .getResult(0);
-  return {rows, offsets, order.positions};
+  int64_t numExperts = op.getNumExperts();
+  auto [groups, positions, slots] =
+      sortSlots(b, op, b.getIndexAttr(numExperts), op.getPadded());
+  if (op.getPadded()) {
+    auto type = RankedTensorType::get(
+        {numExperts, op.getCapacityAttr().getInt()}, b.getI32Type());
+    slots = tensor::ExpandShapeOp::create(b, type, slots,
+                                          ReassociationIndices{0, 1});
+  }
+  Value rows = gatherTokens(b, op.getInput(), slots, b.sizes(positions).back());
+  if (Value weights = op.getWeights())
+    rows = scaleRows(b, rows, gatherWeights(b, weights, slots));
+  return {rows, copyBounds(b, groups.bounds, 1, numExperts), positions};
 }
 
 static Results decompose(TensorBuilder &b, UnpermuteOp op) {
-  return {gatherRows(b, op.getRows(), op.getPositions(),
-                     getElementTypeOrSelf(op.getResult()))};
+  return {gatherRows(b, b.flatten(op.getRows(), /*keptAxes=*/1),
+                     op.getPositions(), getElementTypeOrSelf(op.getResult()))};
 }
 
 static Results decompose(TensorBuilder &b, CombineOp op) {
-  Value sums = combineSlots(b, op.getSlots(), op.getWeights());
-  return {b.convertElements(sums, getElementTypeOrSelf(op.getResult()))};
+  return {addAndRound(b, combineSlots(b, op.getSlots(), op.getWeights()),
+                      op.getAddend(), getElementTypeOrSelf(op.getResult()))};
+}
+
+static Results decompose(TensorBuilder &b, CountTokensOp op) {
+  Value ids = mapExperts(b, op.getIds(), op.getExpertMap());
+  return {countSlots(b, ids, b.getIndexAttr(op.getNumExperts()))};
+}
+
+/// Returns how many blocks of `size` the index `count` fills or starts.
+static Value countBlocks(TensorBuilder &b, Value count, int64_t size) {
+  Value padded = b.createOrFold<arith::AddIOp>(count, b.index(size - 1));
+  return b.createOrFold<arith::DivUIOp>(padded, b.index(size));
+}
+
+static Results decompose(TensorBuilder &b, AlignBlocksOp op) {
+  int64_t numExperts = op.getNumExperts();
+  int64_t blockSize = op.getBlockSize();
+  Value ids = mapExperts(b, op.getIds(), op.getExpertMap());
+  Value counts = countSlots(b, ids, b.getIndexAttr(numExperts));
+  counts = b.update(counts, {}, [&](ValueRange count) -> Value {
+    Value blocks = countBlocks(b, b.toIndex(count[0]), blockSize);
+    return arith::MulIOp::create(b, blocks, b.index(blockSize));
+  });
+  Value bounds = getBoundsFromCounts(b, counts);
+
+  Value numSlots = b.product(b.sizes(ids));
+  Value numRows = b.createOrFold<arith::AddIOp>(
+      numSlots, b.index(numExperts * (blockSize - 1)));
+  Placement placement = placeSlots(
+      b, ids, {bounds, {}}, getAsOpFoldResult(numRows), RowOrder::TokenMajor);
+  // As an unsigned number, the slot -1 is greater than the padding.
+  Value padding = b.convert(numSlots, b.getI32Type());
+  Value slots = b.update(placement.slots, {}, [&](ValueRange slot) -> Value {
+    return arith::MinUIOp::create(b, slot[0], padding);
+  });
+
+  Value numBlocks = countBlocks(b, numRows, blockSize);
+  return {slots,
+          labelBlocks(b, bounds, blockSize, getAsOpFoldResult(numBlocks)),
+          copyBounds(b, bounds, numExperts, 1)};
+}
+
+//===----------------------------------------------------------------------===//
+// Experts
+//===----------------------------------------------------------------------===//
+
+static RowGroups getGroups(TensorBuilder &b, GroupedGemmOp op) {
+  if (op.isDense())
+    return {};
+  Sizes sizes = b.sizes(op.getInput());
+  if (!op.isPadded())
+    return {getBoundsFromOffsets(b, op.getOffsets(), b.index(sizes[0])), {}};
+  // The offsets count dropped slots too, so no size limits them.
+  Value noLimit = b.i64(std::numeric_limits<int64_t>::max());
+  return {getBoundsFromOffsets(b, op.getOffsets(), noLimit),
+          /*capacity=*/sizes[1], /*padded=*/true};
 }
 
 static Results decompose(TensorBuilder &b, GroupedGemmOp op) {
-  Value bounds = getGroupBounds(b, op.getOffsets(), b.sizes(op.getInput())[0]);
-  Value sums =
-      project(b, op.getInput(), bounds, {op.getWeight(), op.getBias()});
-  return {b.convertElements(sums, getElementTypeOrSelf(op.getResult()))};
+  Type type = getElementTypeOrSelf(op.getResult());
+  Value rows = b.flatten(op.getInput(), /*keptAxes=*/1);
+  Value sums = project(b, rows, getGroups(b, op),
+                       {op.getWeight(), op.getBias(), op.getTransposed()});
+  if (rows == op.getInput())
+    return {b.convertElements(sums, type)};
+  return {gatherRows(b, sums, b.iota(b.leadingSizes(op.getInput())), type)};
 }
 
 static Results decompose(TensorBuilder &b, ActivationOp op) {
-  return {activate(b, op.getInput(), op.getBody().front(),
+  SmallVector<Value> arguments = op->getOperands();
+  if (!op.getUp())
+    arguments = splitColumns(b, op.getInput(), op.getBody().getNumArguments(),
+                             op.getInterleaved());
+  return {activate(b, arguments, op.getBody(),
                    getElementTypeOrSelf(op.getResult()))};
+}
+
+/// Gives each token of `input` [..., H] one slot, whose row is the token's.
+static Placement placeInOrder(TensorBuilder &b, Value input) {
+  Sizes sizes = b.sizes(input);
+  sizes.back() = b.getIndexAttr(1);
+  return {{}, b.iota(sizes), b.iota(getAsOpFoldResult(b.product(sizes)))};
 }
 
 /// Only the activation and the result are rounded.
 static Results decompose(TensorBuilder &b, DispatchFFNCombineOp op) {
   Type type = getElementTypeOrSelf(op.getInput());
-  SlotOrder order = sortSlots(b, op.getIds(), b.sizes(op.getWGateUp())[0]);
-  Value rows =
-      gatherRows(b, flattenTokens(b, op.getInput()), order.tokens, type);
-  rows = project(b, rows, order.bounds, {op.getWGateUp(), op.getBGateUp()});
-  rows = activate(b, rows, op.getActivation().front(), type);
-  rows = project(b, rows, order.bounds, {op.getWDown(), op.getBDown()});
-  if (!op.getWeights())
-    return {gatherRows(b, rows, order.positions, type)};
-  Value sums = combineRows(b, rows, order.positions, op.getWeights());
-  return {b.convertElements(sums, type)};
+  Placement placement =
+      op.isSharedExpert()
+          ? placeInOrder(b, op.getInput())
+          : sortSlots(b, op, b.sizes(op.getWGateUp())[0], /*padded=*/false);
+  Value rows = gatherTokens(b, op.getInput(), placement.slots,
+                            b.sizes(placement.positions).back());
+
+  Value weights = op.getWeights();
+  Value scales;
+  if (op.getWeightOnInput())
+    scales = gatherWeights(b, std::exchange(weights, nullptr), placement.slots);
+  auto projectInput = [&](Value weight, Value bias) {
+    return project(b, rows, placement.groups,
+                   {weight, bias, op.getTransposed()}, scales);
+  };
+  SmallVector<Value> gateUp = {projectInput(op.getWGateUp(), op.getBGateUp())};
+  if (op.getWUp())
+    gateUp.push_back(projectInput(op.getWUp(), op.getBUp()));
+  else
+    gateUp = splitColumns(b, gateUp[0], op.getActivation().getNumArguments(),
+                          op.getInterleaved());
+
+  Value hidden = activate(b, gateUp, op.getActivation(), type);
+  Value outputs = project(b, hidden, placement.groups,
+                          {op.getWDown(), op.getBDown(), op.getTransposed()});
+  if (!op.isSummed())
+    return {gatherRows(b, outputs, placement.positions, type)};
+  Value sums = combineRows(b, outputs, placement.positions, weights);
+  return {addAndRound(b, sums, op.getAddend(), type)};
 }
+
+//===----------------------------------------------------------------------===//
+// The pass
+//===----------------------------------------------------------------------===//
 
 namespace {
 
@@ -100,14 +303,18 @@ struct Decomposition : OpRewritePattern<OpTy> {
   }
 };
 
+template <typename... OpTys>
+void addDecompositions(RewritePatternSet &patterns) {
+  patterns.add<Decomposition<OpTys>...>(patterns.getContext());
+}
+
 struct DecomposePass : moe::impl::DecomposePassBase<DecomposePass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add<Decomposition<ActivationOp>, Decomposition<CombineOp>,
-                 Decomposition<DispatchFFNCombineOp>,
-                 Decomposition<GroupedGemmOp>, Decomposition<PermuteOp>,
-                 Decomposition<TopKGatingOp>, Decomposition<UnpermuteOp>>(
-        &getContext());
+    addDecompositions<ActivationOp, AlignBlocksOp, CombineOp, CountTokensOp,
+                      DispatchFFNCombineOp, GroupedGemmOp, MapExpertsOp,
+                      PackRoutingOp, PermuteOp, TopKGatingOp, UnpermuteOp>(
+        patterns);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
   }
 };

@@ -3,93 +3,24 @@
 #include "Stages.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::moe;
 
 //===----------------------------------------------------------------------===//
-// Sorting
-//===----------------------------------------------------------------------===//
-
-/// Adds 1 to `counters[bucket]`, and returns what it held.
-static Value increment(TensorBuilder &b, Value &counters, Value bucket) {
-  Value old = b.extract(counters, bucket);
-  counters =
-      b.insert(arith::AddIOp::create(b, old, b.i32(1)), counters, bucket);
-  return old;
-}
-
-// This is a counting sort. Ids out of range share a last bucket, so that every
-// slot gets a row and every row is written.
-SlotOrder moe::sortSlots(TensorBuilder &b, Value ids, OpFoldResult numExperts) {
-  Type i32 = b.getI32Type();
-  Sizes slots = b.sizes(ids);
-  Value lastBucket = b.index(numExperts);
-  OpFoldResult numBuckets =
-      getAsOpFoldResult(b.createOrFold<arith::AddIOp>(lastBucket, b.index(1)));
-  auto classify = [&](ValueRange slot) -> std::pair<Value, Value> {
-    Value id = b.extract(ids, slot);
-    Value isRouted = b.isInRange(id, lastBucket);
-    return {arith::SelectOp::create(b, isRouted, b.toIndex(id), lastBucket),
-            isRouted};
-  };
-
-  auto count = [&](ValueRange slot, ValueRange state) -> SmallVector<Value> {
-    Value counts = state[0];
-    increment(b, counts, classify(slot).first);
-    return {counts};
-  };
-  Value counts = b.loop(slots, b.filled(numBuckets, b.i32(0)), count).front();
-
-  auto scan = [&](ValueRange bucket, ValueRange state) -> SmallVector<Value> {
-    Value begin = state[1];
-    Value end = arith::AddIOp::create(b, begin, b.extract(state[0], bucket));
-    return {b.insert(begin, state[0], bucket), end};
-  };
-  Value bounds = b.loop(numBuckets, {counts, b.i32(0)}, scan).front();
-
-  Value k = b.convert(b.index(slots.back()), i32);
-  auto place = [&](ValueRange slot, ValueRange state) -> SmallVector<Value> {
-    Value cursors = state[2];
-    Value flatSlot = state[3];
-    auto [bucket, isRouted] = classify(slot);
-    Value row = increment(b, cursors, bucket);
-    Value none = b.i32(-1);
-    Value position = arith::SelectOp::create(b, isRouted, row, none);
-    Value token = arith::SelectOp::create(
-        b, isRouted, arith::DivUIOp::create(b, flatSlot, k), none);
-    return {b.insert(position, state[0], slot),
-            b.insert(token, state[1], b.toIndex(row)), cursors,
-            arith::AddIOp::create(b, flatSlot, b.i32(1))};
-  };
-  Value numSlots = b.index(1);
-  for (OpFoldResult size : slots)
-    numSlots = b.createOrFold<arith::MulIOp>(numSlots, b.index(size));
-  SmallVector<Value> placed =
-      b.loop(slots,
-             {b.empty(slots, i32), b.empty(getAsOpFoldResult(numSlots), i32),
-              bounds, b.i32(0)},
-             place);
-  return {bounds, placed[0], placed[1]};
-}
-
-//===----------------------------------------------------------------------===//
 // Gathering
 //===----------------------------------------------------------------------===//
 
-Value moe::flattenTokens(TensorBuilder &b, Value input) {
-  auto type = cast<RankedTensorType>(input.getType());
-  int64_t lastAxis = type.getRank() - 1;
-  if (lastAxis == 1)
-    return input;
-  if (lastAxis == 0)
-    return tensor::ExpandShapeOp::create(b, type.clone({1, type.getDimSize(0)}),
-                                         input, ReassociationIndices{0, 1});
-  SmallVector<ReassociationIndices> groups(2);
-  llvm::append_range(groups[0], llvm::seq(lastAxis));
-  groups[1].push_back(lastAxis);
-  return tensor::CollapseShapeOp::create(b, input, groups);
+Value moe::gatherElements(TensorBuilder &b, Value table, Value indices,
+                          Value fallback) {
+  Type type = fallback.getType();
+  Value size = b.index(b.sizes(table).front());
+  return b.generate(b.sizes(indices), type, indices, [&](ValueRange x) {
+    auto read = [&] {
+      return b.convert(b.extract(table, b.toIndex(x[0])), type);
+    };
+    return b.computeIf(b.isInRange(x[0], size), read, fallback);
+  });
 }
 
 Value moe::gatherRows(TensorBuilder &b, Value rows, Value indices,
@@ -104,6 +35,27 @@ Value moe::gatherRows(TensorBuilder &b, Value rows, Value indices,
     auto read = [&] { return b.extract(rows, {b.toIndex(x[0]), column}); };
     Value isRow = b.isInRange(x[0], numRows);
     return b.computeIf(isRow, read, b.zero(getElementTypeOrSelf(rows)));
+  });
+}
+
+Value moe::gatherTokens(TensorBuilder &b, Value input, Value slots,
+                        OpFoldResult k) {
+  Type type = getElementTypeOrSelf(slots);
+  Value divisor = b.convert(b.index(k), type);
+  auto getToken = [&](ValueRange slot) -> Value {
+    Value isNone = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, slot[0],
+                                         b.zero(type));
+    return arith::SelectOp::create(b, isNone, slot[0],
+                                   arith::DivSIOp::create(b, slot[0], divisor));
+  };
+  Value tokens = b.generate(b.sizes(slots), type, slots, getToken);
+  return gatherRows(b, b.flatten(input, /*keptAxes=*/1), tokens,
+                    getElementTypeOrSelf(input));
+}
+
+Value moe::scaleRows(TensorBuilder &b, Value rows, Value scales) {
+  return b.update(rows, scales, [&](ValueRange x) -> Value {
+    return arith::MulFOp::create(b, b.toF32(x[1]), x[0]);
   });
 }
 
@@ -130,6 +82,8 @@ static Value addWeighted(TensorBuilder &b, Value sum, Value weight,
 }
 
 Value moe::combineSlots(TensorBuilder &b, Value slots, Value weights) {
+  if (!weights)
+    weights = b.filled(b.leadingSizes(slots), b.f32(1));
   Value sums = createSums(b, weights, b.sizes(slots).back());
   return b.reduce(
       {weights, slots}, sums, getSlotAxis(weights),
@@ -138,6 +92,8 @@ Value moe::combineSlots(TensorBuilder &b, Value slots, Value weights) {
 
 Value moe::combineRows(TensorBuilder &b, Value rows, Value positions,
                        Value weights) {
+  if (!weights)
+    weights = b.filled(b.sizes(positions), b.f32(1));
   Sizes rowSizes = b.sizes(rows);
   Value numRows = b.index(rowSizes[0]);
   Value sums = createSums(b, weights, rowSizes[1]);
@@ -150,4 +106,14 @@ Value moe::combineRows(TensorBuilder &b, Value rows, Value positions,
     };
     return b.computeIf(b.isInRange(x[1], numRows), add, x[2]);
   });
+}
+
+Value moe::addAndRound(TensorBuilder &b, Value sums, Value addend,
+                       Type elementType) {
+  if (!addend)
+    return b.convertElements(sums, elementType);
+  auto add = [&](ValueRange x) -> Value {
+    return arith::AddFOp::create(b, x[0], b.toF32(x[1]));
+  };
+  return b.generate(b.sizes(sums), elementType, {sums, addend}, add);
 }

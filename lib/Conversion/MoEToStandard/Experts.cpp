@@ -1,34 +1,20 @@
 //===- Experts.cpp - Grouped matmuls and activations ----------------------===//
 
 #include "Stages.h"
+#include "moe/Dialect/MoEOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/IR/IRMapping.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::moe;
 
 using Tile = TensorBuilder::Tile;
 
-Value moe::getGroupBounds(TensorBuilder &b, Value offsets,
-                          OpFoldResult numRows) {
-  Type i64 = b.getI64Type();
-  OpFoldResult numGroups = b.sizes(offsets).front();
-  Value one = b.index(1);
-  Value numBounds = b.createOrFold<arith::AddIOp>(b.index(numGroups), one);
-  Value limit = b.convert(b.index(numRows), i64);
-  auto step = [&](ValueRange group, ValueRange state) -> SmallVector<Value> {
-    Value offset = b.convert(b.extract(offsets, group), i64);
-    Value end = arith::MinSIOp::create(
-        b, arith::MaxSIOp::create(b, offset, state[1]), limit);
-    Value next = arith::AddIOp::create(b, group[0], one);
-    return {b.insert(end, state[0], next), end};
-  };
-  Value zero = b.i64(0);
-  Value bounds = b.filled(getAsOpFoldResult(numBounds), zero);
-  return b.loop(numGroups, {bounds, zero}, step).front();
-}
+//===----------------------------------------------------------------------===//
+// Projections
+//===----------------------------------------------------------------------===//
 
 /// Returns the part of `parameters` [E, ...] that belongs to `expert`.
 static Value sliceExpert(TensorBuilder &b, Value parameters, Value expert) {
@@ -39,13 +25,25 @@ static Value sliceExpert(TensorBuilder &b, Value parameters, Value expert) {
   return b.slice(parameters, offsets, sizes, /*droppedAxes=*/1);
 }
 
-/// Adds `bias` [N] to each row of the f32 `sums` [M, N].
-static Value addBias(TensorBuilder &b, Value sums, Value bias) {
-  AffineMap identity = b.getMultiDimIdentityMap(2);
+/// Adds the product of `rows` and `weight` to the f32 `sums`.
+static Value multiply(TensorBuilder &b, Value rows, Value weight,
+                      bool transposed, Value sums) {
+  SmallVector<Value> inputs = {rows, weight};
+  if (transposed)
+    return linalg::MatmulOp::create(b, sums.getType(), inputs, sums)
+        .getResult(0);
+  return linalg::MatmulTransposeBOp::create(b, b.getLoc(), sums.getType(),
+                                            inputs, sums)
+      .getResult(0);
+}
+
+Value moe::addBias(TensorBuilder &b, Value values, Value bias) {
+  unsigned rank = cast<RankedTensorType>(values.getType()).getRank();
+  AffineMap identity = b.getMultiDimIdentityMap(rank);
   auto add = linalg::GenericOp::create(
-      b, sums.getType(), bias, sums,
-      ArrayRef<AffineMap>{identity.dropResult(0), identity},
-      SmallVector<utils::IteratorType>(2, utils::IteratorType::parallel),
+      b, values.getType(), bias, values,
+      ArrayRef<AffineMap>{identity.getMinorSubMap(1), identity},
+      SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
       [&](OpBuilder &, Location, ValueRange x) {
         Value sum = arith::AddFOp::create(b, x[1], b.toF32(x[0]));
         linalg::YieldOp::create(b, sum);
@@ -53,61 +51,82 @@ static Value addBias(TensorBuilder &b, Value sums, Value bias) {
   return add.getResult(0);
 }
 
-Value moe::project(TensorBuilder &b, Value rows, Value bounds,
-                   Projection projection) {
-  Sizes rowSizes = b.sizes(rows);
-  Sizes weightSizes = b.sizes(projection.weight);
-  OpFoldResult numExperts = weightSizes[0];
-  OpFoldResult width = weightSizes[1];
+/// Gives the new `sums` of one expert's `rows`, from its `parameters`.
+using GroupUpdate =
+    function_ref<Value(Value rows, Value parameters, Value sums)>;
 
-  auto locateGroup = [&](ValueRange expert) {
-    Value next = arith::AddIOp::create(b, expert[0], b.index(1));
-    Value begin = b.toIndex(b.extract(bounds, expert));
-    Value end = b.toIndex(b.extract(bounds, next));
-    Value size = arith::SubIOp::create(b, end, begin);
+/// Applies `update` to each group of `rows` [M, K] and `sums` [M, N].
+static Value updateGroups(TensorBuilder &b, const RowGroups &groups, Value rows,
+                          Value parameters, Value sums, GroupUpdate update) {
+  if (!groups.bounds)
+    return update(rows, parameters, sums);
+
+  OpFoldResult depth = b.sizes(rows)[1];
+  OpFoldResult width = b.sizes(sums)[1];
+  auto locate = [&](ValueRange expert) {
+    auto [begin, size] = locateGroup(b, groups, expert[0]);
     return Tile{{begin, b.getIndexAttr(0)}, {size, width}};
   };
-
-  auto multiply = [&](ValueRange expert, const Tile &group, Value sums) {
-    Value lhs = b.slice(rows, group.offsets, {group.sizes[0], rowSizes[1]});
-    Value rhs = sliceExpert(b, projection.weight, expert[0]);
-    return linalg::MatmulTransposeBOp::create(b, b.getLoc(), sums.getType(),
-                                              {lhs, rhs}, sums)
-        .getResult(0);
+  auto updateTile = [&](ValueRange expert, const Tile &group, Value groupSums) {
+    Value groupRows = b.slice(rows, group.offsets, {group.sizes[0], depth});
+    return update(groupRows, sliceExpert(b, parameters, expert[0]), groupSums);
   };
-  Value result = b.filled({rowSizes[0], width}, b.f32(0));
-  result = b.updateTiles(numExperts, result, locateGroup, multiply);
+  return b.updateTiles(b.sizes(parameters).front(), sums, locate, updateTile);
+}
+
+Value moe::project(TensorBuilder &b, Value rows, const RowGroups &groups,
+                   const Projection &projection, Value scales) {
+  Sizes weightSizes = b.sizes(projection.weight);
+  OpFoldResult width = weightSizes.end()[projection.transposed ? -1 : -2];
+  Value result = b.filled({b.sizes(rows).front(), width}, b.f32(0));
+  result = updateGroups(b, groups, rows, projection.weight, result,
+                        [&](Value lhs, Value weight, Value sums) {
+                          return multiply(b, lhs, weight, projection.transposed,
+                                          sums);
+                        });
+  if (scales)
+    result = scaleRows(b, result, scales);
   if (!projection.bias)
     return result;
 
   // With a loop to itself, the matmul stays easy for a back end to tile.
-  auto shift = [&](ValueRange expert, const Tile &, Value sums) {
-    return addBias(b, sums, sliceExpert(b, projection.bias, expert[0]));
-  };
-  return b.updateTiles(numExperts, result, locateGroup, shift);
+  return updateGroups(
+      b, groups, rows, projection.bias, result,
+      [&](Value, Value bias, Value sums) { return addBias(b, sums, bias); });
 }
 
-Value moe::activate(TensorBuilder &b, Value input, Block &body,
-                    Type elementType) {
+//===----------------------------------------------------------------------===//
+// Activations
+//===----------------------------------------------------------------------===//
+
+SmallVector<Value> moe::splitColumns(TensorBuilder &b, Value input,
+                                     unsigned count, bool interleaved) {
   Sizes sizes = b.sizes(input);
-  Value width = b.createOrFold<arith::DivUIOp>(b.index(sizes.back()),
-                                               b.index(body.getNumArguments()));
+  Value total = b.index(sizes.back());
+  Value width = b.createOrFold<arith::DivUIOp>(total, b.index(count));
   sizes.back() = getAsOpFoldResult(width);
+  Sizes strides(sizes.size(), b.getIndexAttr(1));
+  strides.back() = b.getIndexAttr(interleaved ? count : 1);
+  Value distance = interleaved ? b.index(1) : width;
 
   SmallVector<Value> parts;
   Sizes offsets(sizes.size(), b.getIndexAttr(0));
-  for (unsigned part : llvm::seq(body.getNumArguments())) {
-    offsets.back() =
-        getAsOpFoldResult(b.createOrFold<arith::MulIOp>(width, b.index(part)));
-    parts.push_back(b.slice(input, offsets, sizes));
+  for (unsigned part : llvm::seq(count)) {
+    offsets.back() = getAsOpFoldResult(
+        b.createOrFold<arith::MulIOp>(distance, b.index(part)));
+    parts.push_back(
+        tensor::ExtractSliceOp::create(b, input, offsets, sizes, strides));
   }
+  return parts;
+}
 
-  return b.generate(sizes, elementType, parts, [&](ValueRange elements) {
-    IRMapping mapping;
-    for (auto [argument, element] : llvm::zip(body.getArguments(), elements))
-      mapping.map(Value(argument), b.toF32(element));
-    for (Operation &op : body.without_terminator())
-      b.clone(op, mapping);
-    return mapping.lookup(body.getTerminator()->getOperand(0));
-  });
+Value moe::activate(TensorBuilder &b, ValueRange arguments, Region &function,
+                    Type elementType) {
+  auto apply = [&](ValueRange elements) {
+    SmallVector<Value> widened;
+    for (Value element : elements)
+      widened.push_back(b.toF32(element));
+    return inlineActivation(b, function, widened);
+  };
+  return b.generate(b.sizes(arguments.front()), elementType, arguments, apply);
 }

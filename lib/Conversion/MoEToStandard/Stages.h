@@ -9,81 +9,149 @@
 #define MOE_LIB_CONVERSION_MOETOSTANDARD_STAGES_H
 
 #include "TensorBuilder.h"
+#include "moe/Dialect/MoEAttributes.h"
 
 namespace mlir::moe {
 
 //===----------------------------------------------------------------------===//
-// Gating
+// Scores and routing weights
 //===----------------------------------------------------------------------===//
 
-/// Returns the softmax of `logits` [..., E], in f32.
-Value softmax(TensorBuilder &b, Value logits);
+/// Returns the f32 scores of `logits` [..., E].
+Value score(TensorBuilder &b, Value logits, Scoring scoring);
 
-/// Returns the ids [..., k] of the best of the f32 `scores` [..., E], best
-/// first. Ties go to the lower id, and NaN ranks last.
-Value selectTopK(TensorBuilder &b, Value scores, int64_t k, Type idType);
-
-/// Returns the `scores` [..., E] of `ids` [..., k], which must be in range.
-Value gatherScores(TensorBuilder &b, Value scores, Value ids);
-
-/// Scales the f32 `weights` [..., k] so that each token's sum to 1.
-Value renormalize(TensorBuilder &b, Value weights);
+/// Returns the f32 weights that the `scores` [..., E] give to `ids` [..., k].
+/// An id out of range takes no part, and gets the weight 0.
+Value weigh(TensorBuilder &b, Value scores, Value ids, Scoring scoring,
+            bool renormalize, float scale);
 
 //===----------------------------------------------------------------------===//
-// Dispatch
+// Selection
 //===----------------------------------------------------------------------===//
 
-/// The slots of all tokens, sorted by expert into S rows.
-struct SlotOrder {
-  /// [E + 1]: expert e has the rows from bounds[e] up to bounds[e + 1].
-  Value bounds;
-  /// [..., k]: the row of each slot, or -1 if its id is out of range.
-  Value positions;
-  /// [S]: the flat index of each row's token, or -1 for a row in no group.
-  Value tokens;
+/// Experts in `count` equal runs, of which a token may use the best `kept`.
+struct GroupLimit {
+  int64_t count;
+  int64_t kept;
+  GroupScore score;
 };
 
-/// Sorts the slots of `ids` [..., k] by expert, stably. The results are i32.
-SlotOrder sortSlots(TensorBuilder &b, Value ids, OpFoldResult numExperts);
+/// Returns the ids [..., k] of the best of the f32 `values` [..., E], best
+/// first. Ties go to the lower id. NaN ranks below every number, and the groups
+/// that are not kept rank below NaN.
+Value selectTopK(TensorBuilder &b, Value values, int64_t k, GroupLimit limit,
+                 Type idType);
 
-/// Returns `input` [..., H] as a matrix with one row for each token.
-Value flattenTokens(TensorBuilder &b, Value input);
+//===----------------------------------------------------------------------===//
+// Sorting
+//===----------------------------------------------------------------------===//
+
+/// Says which rows belong to which expert. Without `bounds`, there is only one
+/// expert, which has every row.
+struct RowGroups {
+  /// [E + 1]: expert e has the rows from bounds[e] up to bounds[e + 1].
+  Value bounds;
+  /// If not null, an expert has only this many of those rows.
+  OpFoldResult capacity;
+  /// Whether the rows of expert e start at e * capacity instead.
+  bool padded = false;
+};
+
+/// Returns the first row of `expert` and the number of its rows.
+std::pair<Value, Value> locateGroup(TensorBuilder &b, const RowGroups &groups,
+                                    Value expert);
+
+/// Returns the bounds [E + 1] of groups that have `counts` [E] rows.
+Value getBoundsFromCounts(TensorBuilder &b, Value counts);
+
+/// Returns the bounds [E + 1] of groups that end at `offsets` [E], which may
+/// decrease or overshoot. They rise from 0 to at most the integer `limit`.
+Value getBoundsFromOffsets(TensorBuilder &b, Value offsets, Value limit);
+
+/// Returns how many of `ids` name each expert, as i32 [E].
+Value countSlots(TensorBuilder &b, Value ids, OpFoldResult numExperts);
+
+/// The slots of all tokens, each in a row of its expert's group.
+struct Placement {
+  RowGroups groups;
+  /// [..., k]: the row of each slot, or -1 if it has none.
+  Value positions;
+  /// [M]: the row-major index of each row's slot, or -1 if it has none.
+  Value slots;
+};
+
+/// Gives the slots of `ids` [..., k], in `order`, the next row of their group
+/// while it has one. An id out of range gets none. The results are i32.
+Placement placeSlots(TensorBuilder &b, Value ids, const RowGroups &groups,
+                     OpFoldResult numRows, RowOrder order);
+
+/// Returns the expert of each of `numBlocks` blocks of rows, or -1, as i32.
+/// Every one of `bounds` [E + 1] must be a multiple of `blockSize`.
+Value labelBlocks(TensorBuilder &b, Value bounds, int64_t blockSize,
+                  OpFoldResult numBlocks);
+
+//===----------------------------------------------------------------------===//
+// Gathering and combining
+//===----------------------------------------------------------------------===//
+
+/// Returns the elements of `table` [M] that `indices` [...] name, in the type
+/// of `fallback`, which stands in where an index is out of range.
+Value gatherElements(TensorBuilder &b, Value table, Value indices,
+                     Value fallback);
 
 /// Returns the `rows` [M, H] that `indices` [...] name, as [..., H]. An index
 /// out of range gives zeros.
 Value gatherRows(TensorBuilder &b, Value rows, Value indices, Type elementType);
 
-/// Returns the f32 sum over k of `slots` [..., k, H] times `weights` [..., k].
+/// Returns the token of `input` [..., H] that each of `slots` belongs to, when
+/// a token has `k` of them. The slot -1 gives zeros.
+Value gatherTokens(TensorBuilder &b, Value input, Value slots, OpFoldResult k);
+
+/// Multiplies each of `rows` [..., H] by the f32 `scales` [...], in f32.
+Value scaleRows(TensorBuilder &b, Value rows, Value scales);
+
+/// Returns the f32 sum over k of `slots` [..., k, H] times `weights` [..., k],
+/// or times 1 if those are null.
 Value combineSlots(TensorBuilder &b, Value slots, Value weights);
 
 /// Like `combineSlots`, for slots that lie at `positions` [..., k] of `rows`
 /// [M, H]. A position out of range adds nothing, whatever its weight.
 Value combineRows(TensorBuilder &b, Value rows, Value positions, Value weights);
 
+/// Adds `addend`, unless it is null, to the f32 `sums`, and rounds once.
+Value addAndRound(TensorBuilder &b, Value sums, Value addend, Type elementType);
+
 //===----------------------------------------------------------------------===//
 // Experts
 //===----------------------------------------------------------------------===//
 
-/// Turns the groups' ends `offsets` [E], which may decrease or overshoot, into
-/// `bounds` [E + 1] that rise from 0 to at most `numRows`.
-Value getGroupBounds(TensorBuilder &b, Value offsets, OpFoldResult numRows);
-
-/// The parameters of one linear layer of all experts.
+/// The parameters of one linear layer of all experts. They lack the axis E if
+/// the rows are not grouped.
 struct Projection {
-  /// [E, N, K].
+  /// [E, N, K], or [E, K, N] if `transposed`.
   Value weight;
   /// [E, N], or null.
   Value bias;
+  bool transposed;
 };
 
 /// Applies each expert's projection to its group of `rows` [M, K], and returns
-/// [M, N] in f32. Rows in no group are not read, and give zeros.
-Value project(TensorBuilder &b, Value rows, Value bounds,
-              Projection projection);
+/// [M, N] in f32. `scales` [M], if given, multiply the products before the bias
+/// is added. Rows in no group are not read, and give zeros.
+Value project(TensorBuilder &b, Value rows, const RowGroups &groups,
+              const Projection &projection, Value scales = nullptr);
 
-/// Applies the scalar function `body` of n arguments to the n equal parts of
-/// the last axis of `input`.
-Value activate(TensorBuilder &b, Value input, Block &body, Type elementType);
+/// Adds `bias` [N] to each row of the f32 `values` [..., N].
+Value addBias(TensorBuilder &b, Value values, Value bias);
+
+/// Splits the last axis of `input` into `count` equal parts, which follow each
+/// other or take turns.
+SmallVector<Value> splitColumns(TensorBuilder &b, Value input, unsigned count,
+                                bool interleaved);
+
+/// Applies the scalar `function` to the elements of `arguments`.
+Value activate(TensorBuilder &b, ValueRange arguments, Region &function,
+               Type elementType);
 
 } // namespace mlir::moe
 

@@ -56,13 +56,36 @@ Value TensorBuilder::isInRange(Value integer, Value end) {
                                convert(end, getI64Type()));
 }
 
+Value TensorBuilder::product(ArrayRef<OpFoldResult> sizes) {
+  Value result = index(1);
+  for (OpFoldResult size : sizes)
+    result = createOrFold<arith::MulIOp>(result, index(size));
+  return result;
+}
+
+Value TensorBuilder::flatIndex(ValueRange indices,
+                               ArrayRef<OpFoldResult> sizes) {
+  Value result = index(0);
+  for (auto [position, size] : llvm::zip_equal(indices, sizes))
+    result = createOrFold<arith::AddIOp>(
+        position, createOrFold<arith::MulIOp>(index(size), result));
+  return result;
+}
+
 Value TensorBuilder::computeIf(Value condition, function_ref<Value()> compute,
                                Value fallback) {
+  auto computeOne = [&] { return SmallVector<Value>{compute()}; };
+  return updateIf(condition, fallback, computeOne).front();
+}
+
+SmallVector<Value>
+TensorBuilder::updateIf(Value condition, ValueRange values,
+                        function_ref<SmallVector<Value>()> compute) {
   auto ifOp = scf::IfOp::create(
       *this, condition,
       [&](OpBuilder &, Location) { scf::YieldOp::create(*this, compute()); },
-      [&](OpBuilder &, Location) { scf::YieldOp::create(*this, fallback); });
-  return ifOp.getResult(0);
+      [&](OpBuilder &, Location) { scf::YieldOp::create(*this, values); });
+  return ifOp.getResults();
 }
 
 //===----------------------------------------------------------------------===//
@@ -105,6 +128,39 @@ Value TensorBuilder::slice(Value tensor, ArrayRef<OpFoldResult> offsets,
   auto type = cast<RankedTensorType>(tensor.getType()).clone(shape);
   return tensor::ExtractSliceOp::create(*this, type, tensor, offsets, sizes,
                                         Sizes(sizes.size(), getIndexAttr(1)));
+}
+
+/// Groups the first `count` of `rank` axes, and leaves the others alone.
+static SmallVector<ReassociationIndices> mergeLeadingAxes(int64_t count,
+                                                          size_t rank) {
+  SmallVector<ReassociationIndices> groups;
+  if (rank == 1)
+    return groups;
+  llvm::append_range(groups.emplace_back(), llvm::seq(count));
+  for (int64_t axis : llvm::seq(count, static_cast<int64_t>(rank)))
+    groups.push_back({axis});
+  return groups;
+}
+
+Value TensorBuilder::flatten(Value tensor, unsigned keptAxes) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  int64_t numMerged = type.getRank() - keptAxes;
+  if (numMerged == 1)
+    return tensor;
+  if (numMerged == 0) {
+    SmallVector<int64_t> shape = {1};
+    llvm::append_range(shape, type.getShape());
+    return tensor::ExpandShapeOp::create(*this, type.clone(shape), tensor,
+                                         mergeLeadingAxes(2, shape.size()));
+  }
+  return tensor::CollapseShapeOp::create(
+      *this, tensor, mergeLeadingAxes(numMerged, type.getRank()));
+}
+
+Value TensorBuilder::iota(ArrayRef<OpFoldResult> sizes) {
+  return generate(sizes, getI64Type(), {}, [&](ValueRange) {
+    return flatIndex(loopIndices(sizes.size()), sizes);
+  });
 }
 
 Value TensorBuilder::convertElements(Value tensor, Type elementType) {
@@ -152,6 +208,11 @@ Value TensorBuilder::generate(ArrayRef<OpFoldResult> sizes, Type elementType,
       [&](ValueRange elements) { return body(elements.drop_back()); });
 }
 
+Value TensorBuilder::update(Value tensor, ValueRange inputs, ScalarBody body) {
+  return buildGeneric(*this, inputs, tensor,
+                      getMultiDimIdentityMap(getRank(tensor)), body);
+}
+
 Value TensorBuilder::reduce(ValueRange inputs, Value init, unsigned axis,
                             ScalarBody body) {
   AffineMap map = getMultiDimIdentityMap(getRank(init) + 1).dropResult(axis);
@@ -160,6 +221,13 @@ Value TensorBuilder::reduce(ValueRange inputs, Value init, unsigned axis,
 
 Value TensorBuilder::loopIndex(unsigned axis) {
   return linalg::IndexOp::create(*this, axis);
+}
+
+SmallVector<Value> TensorBuilder::loopIndices(unsigned numAxes) {
+  SmallVector<Value> indices;
+  for (unsigned axis : llvm::seq(numAxes))
+    indices.push_back(loopIndex(axis));
+  return indices;
 }
 
 //===----------------------------------------------------------------------===//

@@ -36,10 +36,20 @@ public:
   /// Returns whether 0 <= `integer` < `end`, whatever the width of `index`.
   Value isInRange(Value integer, Value end);
 
+  /// Returns the number of points in an index space.
+  Value product(ArrayRef<OpFoldResult> sizes);
+
+  /// Returns the row-major position of `indices` in an index space.
+  Value flatIndex(ValueRange indices, ArrayRef<OpFoldResult> sizes);
+
   /// Returns `compute()` if `condition` holds, and otherwise `fallback` without
   /// running it.
   Value computeIf(Value condition, function_ref<Value()> compute,
                   Value fallback);
+
+  /// Like `computeIf`, for several values that otherwise stay as they are.
+  SmallVector<Value> updateIf(Value condition, ValueRange values,
+                              function_ref<SmallVector<Value>()> compute);
 
   //===--------------------------------------------------------------------===//
   // Tensors
@@ -59,6 +69,12 @@ public:
   Value slice(Value tensor, ArrayRef<OpFoldResult> offsets,
               ArrayRef<OpFoldResult> sizes, unsigned droppedAxes = 0);
 
+  /// Merges all but the last `keptAxes` axes into one, even if there are none.
+  Value flatten(Value tensor, unsigned keptAxes = 0);
+
+  /// Returns i64 elements that count from 0 in row-major order.
+  Value iota(ArrayRef<OpFoldResult> sizes);
+
   /// Rounds or widens each element.
   Value convertElements(Value tensor, Type elementType);
 
@@ -76,12 +92,18 @@ public:
   Value generate(ArrayRef<OpFoldResult> sizes, Type elementType,
                  ValueRange inputs, ScalarBody body);
 
+  /// Replaces each element of `tensor` by the result of `body`, converted to
+  /// its type. The old value is the last of the elements that `body` gets.
+  Value update(Value tensor, ValueRange inputs, ScalarBody body);
+
   /// Folds `inputs` into `init` along loop `axis`, which `init` lacks. The
   /// running value is the last of the elements that `body` gets.
   Value reduce(ValueRange inputs, Value init, unsigned axis, ScalarBody body);
 
   /// Returns the position along `axis`, inside the body of a structured op.
   Value loopIndex(unsigned axis);
+  /// Returns the positions along the first `numAxes` axes.
+  SmallVector<Value> loopIndices(unsigned numAxes);
 
   //===--------------------------------------------------------------------===//
   // Loops

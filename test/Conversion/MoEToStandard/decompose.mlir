@@ -6,7 +6,8 @@
 // CHECK: arith.maximumf
 // CHECK: math.exp %{{.*}} : f32
 // CHECK: arith.divf
-// CHECK: %[[IDS:.*]] = scf.forall {{.*}} -> (tensor<?x?x2xi64>)
+// CHECK: %[[KEYS:.*]] = scf.forall {{.*}} -> (tensor<?x?x2xi64>)
+// CHECK: %[[IDS:.*]] = linalg.generic {{.*}} ins(%[[KEYS]] :
 // CHECK: linalg.generic {{.*}} ins(%[[IDS]] :
 // CHECK-NOT: arith.divf
 // CHECK: arith.truncf %{{.*}} : f32 to bf16

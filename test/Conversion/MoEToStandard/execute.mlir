@@ -1,13 +1,6 @@
 // Upstream tools alone run the decomposition, and its edge cases hold.
 
-// RUN: moe-opt %s -moe-decompose \
-// RUN: | mlir-opt -one-shot-bufferize=bufferize-function-boundaries \
-// RUN:     -convert-linalg-to-loops -expand-strided-metadata -lower-affine \
-// RUN:     -convert-scf-to-cf -convert-to-llvm -reconcile-unrealized-casts \
-// RUN: | mlir-runner -entry-point-result=void \
-// RUN:     -shared-libs=%{llvm-lib}/libmlir_runner_utils.so \
-// RUN:     -shared-libs=%{llvm-lib}/libmlir_c_runner_utils.so \
-// RUN: | FileCheck %s
+// RUN: %{execute-decomposed} | FileCheck %s
 
 func.func private @printMemrefF32(tensor<*xf32> {bufferization.access = "read"})
 func.func private @printMemrefI32(tensor<*xi32> {bufferization.access = "read"})
