@@ -5,7 +5,8 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
 endif()
 
-option(MOE_ENABLE_PYTHON "Build the Python package" ON)
+set(MOE_ENABLE_PYTHON AUTO CACHE STRING
+    "Build the Python package: ON, OFF, or AUTO for if nanobind is found")
 option(MOE_INCLUDE_TESTS "Build the tests" ON)
 set(MOE_SANITIZERS "" CACHE STRING
     "Sanitizers to build with, such as 'address,undefined'")

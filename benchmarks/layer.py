@@ -81,8 +81,8 @@ def noting_failure(notes: Json, key: str) -> Iterator[None]:
         yield
     except Exception as error:
         if not isinstance(error, ImportError):
-            traceback.print_exc(limit=-4)
-        notes[key] = f"{type(error).__name__}: {error}".splitlines()[0]
+            log("".join(traceback.format_exception(error, limit=-4))[:1500])
+        notes[key] = f"{type(error).__name__}: {error}".splitlines()[0][:200]
 
 
 def load_rivals(args: argparse.Namespace, absent: Json) -> dict[str, Rival]:

@@ -57,14 +57,3 @@ function(add_moe_unittest name)
   target_link_libraries(${name} PRIVATE ${ARG_LINK_LIBS} GTest::gtest_main)
   add_dependencies(moe-unit-tests ${name})
 endfunction()
-
-# add_moe_subdirectories()
-#
-# Adds each subdirectory that has a CMakeLists.txt.
-function(add_moe_subdirectories)
-  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
-  foreach(list IN LISTS lists)
-    cmake_path(GET list PARENT_PATH directory)
-    add_subdirectory("${directory}")
-  endforeach()
-endfunction()

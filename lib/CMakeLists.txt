@@ -1,4 +1,11 @@
-add_moe_subdirectories()
+add_subdirectory(CAPI)
+add_subdirectory(Compiler)
+add_subdirectory(Conversion)
+add_subdirectory(Dialect)
+add_subdirectory(Kernels)
+add_subdirectory(Runtime)
+add_subdirectory(Tools)
+add_subdirectory(Transforms)
 
 # The one place where MLIR and LLVM are linked. Only the C API and the tools'
 # entry points are exported, so a process may also hold another LLVM.

@@ -16,15 +16,21 @@ elseif(EXISTS "${PROJECT_SOURCE_DIR}/.venv/bin/python")
       CACHE FILEPATH "The Python to build the package for")
 endif()
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-if(NOT EXISTS "${nanobind_DIR}")
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
   execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
-                  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+                  OUTPUT_VARIABLE nanobind_ROOT
+                  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(nanobind CONFIG QUIET)
 endif()
-find_package(nanobind CONFIG)
 if(NOT nanobind_FOUND)
-  message(FATAL_ERROR "Install nanobind for ${Python_EXECUTABLE}, or configure "
-                      "with -DMOE_ENABLE_PYTHON=OFF")
+  set(severity FATAL_ERROR)
+  if(MOE_ENABLE_PYTHON STREQUAL "AUTO")
+    set(severity WARNING)
+  endif()
+  message(${severity} "The Python package is not built: it needs Python 3.11 or "
+                      "later with its headers and nanobind. Set Python_EXECUTABLE.")
+  return()
 endif()
 
 # nanobind uses the stable ABI from Python 3.12, if there is this target. CMake

@@ -87,7 +87,8 @@ set_up_cuda() {
 }
 
 configure() {
-  local options=(-DMLIR_DIR="$MLIR_DIR" -DCUDAToolkit_ROOT="$cuda_root")
+  local options=(-DMLIR_DIR="$MLIR_DIR" -DCUDAToolkit_ROOT="$cuda_root"
+    -DMOE_ENABLE_PYTHON=ON -DPython_EXECUTABLE="$root/.venv/bin/python")
   # A build directory keeps the generator and compiler that it was made with.
   if [[ ! -f build/CMakeCache.txt ]]; then
     options+=(-G Ninja)

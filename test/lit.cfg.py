@@ -50,3 +50,7 @@ if has_gpu():
     config.available_features.add("gpu")
 if "CUDA_VISIBLE_DEVICES" in os.environ:
     config.environment["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]
+
+# MLIR's libraries are not instrumented, so they never undo the poisoning that
+# their inline functions do in ours.
+config.environment["ASAN_OPTIONS"] = "allow_user_poisoning=0"

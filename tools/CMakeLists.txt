@@ -1,1 +1,4 @@
-add_moe_subdirectories()
+add_subdirectory(moe-compile)
+add_subdirectory(moe-lsp-server)
+add_subdirectory(moe-opt)
+add_subdirectory(moe-run)

@@ -1,1 +1,4 @@
-add_moe_subdirectories()
+add_subdirectory(Compiler)
+add_subdirectory(Conversion)
+add_subdirectory(Dialect)
+add_subdirectory(Transforms)

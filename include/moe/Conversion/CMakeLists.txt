@@ -1,1 +1,4 @@
-add_moe_subdirectories()
+add_subdirectory(CPUCodegen)
+add_subdirectory(HostToRuntime)
+add_subdirectory(MoEToGPU)
+add_subdirectory(MoEToStandard)
