@@ -9,7 +9,6 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
@@ -66,11 +65,11 @@ static void collectError(const llvm::DiagnosticInfo *diagnostic, void *errors) {
   diagnostic->print(printer);
 }
 
-/// `finish` may check the optimized module, or add to it.
+/// `verify` sees the optimized module.
 static FailureOr<std::string>
 compile(Operation *op, llvm::TargetMachine &machine,
         llvm::CodeGenFileType fileType,
-        function_ref<LogicalResult(llvm::Module &)> finish) {
+        function_ref<LogicalResult(llvm::Module &)> verify = nullptr) {
   std::string errors;
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
@@ -86,7 +85,7 @@ compile(Operation *op, llvm::TargetMachine &machine,
       static_cast<unsigned>(machine.getOptLevel()), /*sizeLevel=*/0, &machine);
   if (llvm::Error error = optimize(module.get()))
     return emitError(op->getLoc(), llvm::toString(std::move(error)));
-  if (failed(finish(*module)))
+  if (verify && failed(verify(*module)))
     return failure();
 
   SmallString<0> code;
@@ -133,28 +132,6 @@ static bool targetsCPU(ModuleOp lowered) {
   });
 }
 
-/// A CPU without bf16 instructions carries even a bf16 that is only copied as
-/// f32, and calls this routine to narrow it. libgcc has it only from GCC 13.
-static void defineBF16Truncation(llvm::Module &module) {
-  llvm::IRBuilder<> builder(module.getContext());
-  auto *type = llvm::FunctionType::get(
-      builder.getBFloatTy(), builder.getFloatTy(), /*isVarArg=*/false);
-  llvm::Function *function = llvm::Function::Create(
-      type, llvm::Function::InternalLinkage, "__truncsfbf2", module);
-  builder.SetInsertPoint(
-      llvm::BasicBlock::Create(module.getContext(), "", function));
-  llvm::Value *value = function->getArg(0);
-  llvm::Value *bits = builder.CreateBitCast(value, builder.getInt32Ty());
-  llvm::Value *isOdd = builder.CreateAnd(builder.CreateLShr(bits, 16), 1);
-  llvm::Value *rounded = builder.CreateAdd(
-      bits, builder.CreateAdd(isOdd, builder.getInt32(0x7fff)));
-  bits = builder.CreateSelect(builder.CreateFCmpUNO(value, value),
-                              builder.CreateOr(bits, 0x400000), rounded);
-  bits =
-      builder.CreateTrunc(builder.CreateLShr(bits, 16), builder.getInt16Ty());
-  builder.CreateRet(builder.CreateBitCast(bits, builder.getBFloatTy()));
-}
-
 FailureOr<std::string> moe::compileToObject(ModuleOp lowered) {
   // Code that only launches kernels would gain nothing from optimization.
   StringRef cpu;
@@ -171,11 +148,7 @@ FailureOr<std::string> moe::compileToObject(ModuleOp lowered) {
       features.getString(), optLevel);
   if (!machine)
     return failure();
-  return compile(lowered, *machine, llvm::CodeGenFileType::ObjectFile,
-                 [](llvm::Module &module) {
-                   defineBF16Truncation(module);
-                   return success();
-                 });
+  return compile(lowered, *machine, llvm::CodeGenFileType::ObjectFile);
 }
 
 //===----------------------------------------------------------------------===//
