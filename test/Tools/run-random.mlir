@@ -20,6 +20,19 @@ func.func @uses(%x: tensor<?x256xf16>, %weight: tensor<5x64x256xf16>, %offsets: 
   return %x, %weight, %offsets, %ids, %weights, %3 : tensor<?x256xf16>, tensor<5x64x256xf16>, tensor<5xi32>, tensor<?x4xi32>, tensor<?x4xf32>, tensor<?x64xf16>
 }
 
+// RUN: moe-run %s --target=cpu --function=options --tokens=1000 --output=options.safetensors
+// RUN: %{python} %S/Inputs/tensor_files.py check_random_options
+func.func @options(%x: tensor<?x256xf16>, %router: tensor<256x64xf16>, %bias: tensor<64xf32>, %given: tensor<?x2xi32>, %ids: tensor<?x2xi32>, %map: tensor<12xi32>)
+    -> (tensor<256x64xf16>, tensor<64xf32>, tensor<?x2xi32>, tensor<?x2xi32>, tensor<12xi32>, tensor<?x2xf32>, tensor<?x2xf32>, tensor<3xi32>) {
+  %logits = moe.grouped_gemm %x, %router transposed : (tensor<?x256xf16>, tensor<256x64xf16>) -> tensor<?x64xf32>
+  %0:2 = moe.topk_gating %logits bias(%bias) k(2) : (tensor<?x64xf32>, tensor<64xf32>) -> (tensor<?x2xf32>, tensor<?x2xi32>)
+  %1:2 = moe.topk_gating %logits given_ids(%given) k(2) : (tensor<?x64xf32>, tensor<?x2xi32>) -> (tensor<?x2xf32>, tensor<?x2xi32>)
+  %local = moe.map_experts %ids, %map : (tensor<?x2xi32>, tensor<12xi32>) -> tensor<?x2xi32>
+  %counts = moe.count_tokens %local num_experts(3) : (tensor<?x2xi32>) -> tensor<3xi32>
+  return %router, %bias, %given, %ids, %map, %0#0, %1#0, %counts
+      : tensor<256x64xf16>, tensor<64xf32>, tensor<?x2xi32>, tensor<?x2xi32>, tensor<12xi32>, tensor<?x2xf32>, tensor<?x2xf32>, tensor<3xi32>
+}
+
 // --tokens gives the dynamic axes in order, but not one that a use fixes.
 // DEFINE: %{axes} = moe-run %s --target=cpu --function=axes
 // RUN: %{axes} --tokens=3,5 --check | FileCheck %s -DTOKENS=3x5

@@ -11,6 +11,7 @@
 #include "mlir/Interfaces/CastInterfaces.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/StringMap.h"
 
 #include <cmath>
 
@@ -54,41 +55,89 @@ SmallVector<int64_t> FunctionAnalysis::getInputShape(unsigned input) const {
   return shape;
 }
 
+/// Bounds ids that no op compares with a number of experts.
+static constexpr int64_t defaultNumExperts = 256;
+
+namespace {
+/// What the op that uses a tensor says about it.
+struct Role {
+  StringRef name;
+  /// The tensor's own axes.
+  SmallVector<Axis> axes;
+  /// The op's static sizes, by name.
+  llvm::StringMap<int64_t> sizes;
+};
+} // namespace
+
+static Role getRole(OpOperand &use) {
+  Operation *op = use.getOwner();
+  Role role;
+  for (const Axis &axis : ShapeSignature(op).getAxes()) {
+    if (axis.tensor == use.get() && axis.index == role.axes.size()) {
+      role.name = axis.tensorName;
+      role.axes.push_back(axis);
+    }
+    if (ShapedType::isStatic(axis.getSize()))
+      role.sizes[axis.extent.name] = axis.getSize();
+  }
+  if (auto align = dyn_cast<AlignBlocksOp>(op))
+    role.sizes["E"] = align.getNumExperts();
+  return role;
+}
+
+/// The number of experts that the users of `ids` tell apart, or 0.
+static int64_t getNumExpertsOfUsers(Value ids) {
+  for (Value value : getValueAndCasts(ids))
+    for (OpOperand &use : value.getUses())
+      if (isa<ShapeSignatureOpInterface>(use.getOwner()))
+        if (int64_t numExperts = getRole(use).sizes.lookup("E"))
+          return numExperts;
+  return 0;
+}
+
 /// Operands with the same name play the same part in every op.
 static std::optional<Distribution> chooseForUse(OpOperand &use,
                                                 int64_t numRows) {
   using Kind = Distribution::Kind;
-  if (!isa<ShapeSignatureOpInterface>(use.getOwner()))
+  Operation *op = use.getOwner();
+  if (!isa<ShapeSignatureOpInterface>(op))
+    return std::nullopt;
+  auto [name, axes, sizes] = getRole(use);
+  if (axes.empty())
     return std::nullopt;
 
-  std::optional<Axis> lastAxis;
-  int64_t numExperts = 0;
-  for (const Axis &axis : ShapeSignature(use.getOwner()).getAxes()) {
-    if (axis.tensor == use.get())
-      lastAxis = axis;
-    if (axis.extent.name == "E")
-      numExperts = axis.getSize();
-    if (axis.extent.kind == Extent::Kind::Rows &&
-        ShapedType::isStatic(axis.getSize()))
-      numRows = axis.getSize();
-  }
-  if (!lastAxis)
-    return std::nullopt;
+  // Experts after the op's map, and before it.
+  int64_t local = sizes.lookup("E");
+  if (isa<MapExpertsOp>(op))
+    local = getNumExpertsOfUsers(op->getResult(0));
+  int64_t global = sizes.contains("G") ? sizes["G"] : local;
+  if (sizes.contains("M"))
+    numRows = sizes["M"];
+  else if (sizes.contains("C"))
+    numRows = local * sizes["C"];
 
-  StringRef name = lastAxis->tensorName;
-  auto width = static_cast<double>(lastAxis->getSize());
-  if (name == "ids")
-    return Distribution{Kind::Indices, /*scale=*/1, numExperts};
+  if (name == "ids" || name == "given_ids")
+    return Distribution{Kind::Indices, /*scale=*/1,
+                        global ? global : defaultNumExperts};
+  if (name == "expert_map")
+    return Distribution{Kind::Map, /*scale=*/1, local ? local : global};
   if (name == "positions")
     return Distribution{Kind::Indices, /*scale=*/1, numRows};
   if (name == "offsets")
     return Distribution{Kind::Offsets, /*scale=*/1, numRows};
   // A token's routing weights sum to about one.
   if (name == "weights")
-    return Distribution{Kind::Uniform, 2 / width};
+    return Distribution{Kind::Uniform,
+                        2 / static_cast<double>(axes.back().getSize())};
+  // A larger bias would send every token to the same experts.
+  if (name == "bias" && isa<TopKGatingOp>(op))
+    return Distribution{Kind::Normal, /*scale=*/0.01};
   // A product with such a matrix keeps the scale of its input.
-  if (name == "weight" || name == "w_gate_up" || name == "w_down")
-    return Distribution{Kind::Normal, 1 / std::sqrt(width)};
+  if (name == "weight" || name.starts_with("w_")) {
+    const Axis &depth = axes.end()[op->hasAttr("transposed") ? -2 : -1];
+    return Distribution{Kind::Normal,
+                        1 / std::sqrt(static_cast<double>(depth.getSize()))};
+  }
   return std::nullopt;
 }
 

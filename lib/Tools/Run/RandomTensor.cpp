@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/Parallel.h"
 
@@ -95,6 +96,17 @@ static void fillIndices(HostTensor &tensor, int64_t limit,
   }
 }
 
+/// Scatters `numLocal` experts over the table, as one rank of several has them.
+static void fillMap(HostTensor &tensor, int64_t numLocal, Generator generator) {
+  std::vector<int64_t> entries;
+  for (int64_t i : llvm::seq<int64_t>(tensor.getNumElements())) {
+    entries.push_back(i < numLocal ? i : -1);
+    std::swap(entries.back(), entries[generator.nextBelow(i + 1)]);
+  }
+  for (auto [index, entry] : llvm::enumerate(entries))
+    tensor.setInteger(index, entry);
+}
+
 /// Sends each row to a random group, as an even router would.
 static void fillOffsets(HostTensor &tensor, int64_t numRows,
                         Generator generator) {
@@ -115,6 +127,8 @@ void moe::fillRandom(HostTensor &tensor, const Distribution &distribution,
     return fillFloats(tensor, distribution, generator);
   case Distribution::Kind::Indices:
     return fillIndices(tensor, distribution.limit, generator);
+  case Distribution::Kind::Map:
+    return fillMap(tensor, distribution.limit, generator);
   case Distribution::Kind::Offsets:
     return fillOffsets(tensor, distribution.limit, generator);
   }

@@ -16,6 +16,8 @@ struct Distribution {
     Uniform,
     /// Integers in [0, limit), distinct within a row as far as they can be.
     Indices,
+    /// The integers in [0, limit) once each, as far as they fit, and else -1.
+    Map,
     /// Ascending integers that end at `limit`.
     Offsets,
   };

@@ -142,5 +142,15 @@ def check_random():
     assert abs(weights.sum(axis=1).mean() - 1) < 0.05
 
 
+def check_random_options():
+    saved = load_file("options.safetensors")
+    router, bias, given, ids, expert_map = (saved[f"result{i}"] for i in range(5))
+    assert abs(router.astype(np.float64).std() * 16 - 1) < 0.02
+    assert 0.005 < bias.std() < 0.02
+    assert set(given.ravel()) == set(range(64))
+    assert set(ids.ravel()) == set(range(12))
+    assert sorted(expert_map) == [-1] * 9 + [0, 1, 2]
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
