@@ -66,6 +66,7 @@ private:
 } // namespace
 
 void FusePass::runOnOperation() {
+  // Maps go first, so that a layer finds its own in its permute.
   SmallVector<Operation *> users;
   getOperation()->walk([&](ShapeSignatureOpInterface op) {
     if (!isa<MapExpertsOp>(op))

@@ -42,9 +42,9 @@ def MoE_Dialect : Dialect {
 
     **Canonical forms.** An op absorbs a `tensor.cast` that only hides static
     sizes, and an `arith.extf` or `arith.extsi` of an operand that it would
-    widen anyway. A bias of zeros is dropped, as is an activation that yields
-    its only argument. An op whose results have no elements becomes
-    `tensor.empty`.
+    widen anyway. It drops a bias of zeros, groups that are all kept and, once
+    fused, a `capacity` or `order` that can drop no slot. An identity activation
+    goes, and an op whose results have no elements becomes `tensor.empty`.
   }];
 
   let dependentDialects = [

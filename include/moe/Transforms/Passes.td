@@ -23,7 +23,7 @@ def FusePass : Pass<"moe-fuse"> {
   let summary = "Fuse each layer into one `moe.dispatch_ffn_combine`";
   let description = [{
     **Routed experts.** Finds `permute`, `grouped_gemm`, `activation`,
-    `grouped_gemm`, `unpermute`, looking through `tensor.cast`, and fuses them if
+    `grouped_gemm`, `unpermute`, looking through `tensor.cast`. They fuse if
 
     - each takes its rows from the one before, and all are in one block;
     - the GEMMs take their offsets, and `unpermute` its positions, from that
