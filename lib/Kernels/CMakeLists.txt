@@ -17,7 +17,15 @@ add_moe_library(MoEKernels
   Gemm/TileSchedule.cpp
   Gemm/TileTable.cpp
   Gemm/WeightLoaders.cpp
-  Routing/Sorting.cpp
+  Projection.cpp
+  Routing/Ids.cpp
+  Routing/Layouts.cpp
+  Routing/Ranking.cpp
+  Routing/Scores.cpp
+  Routing/Sorter.cpp
   Routing/TopK.cpp
   Rows.cpp
+
+  LINK_LIBS
+  MoEDialect
   )

@@ -44,29 +44,35 @@ private:
 } // namespace
 
 void kernels::launchRowGather(Host &host, Buffer source, Buffer indices,
-                              Buffer result) {
+                              Buffer result, Buffer scales) {
   RowKernel k(host, "moe_gather_rows", result);
   k.launchForEachVector([&](I64 row, I64 column, Ptr destination) {
     k.waitForPreviousKernel();
     I32 index = (k.capture(indices) + row).loadInt();
     Ptr from = k.capture(source) + (widen(index) * k.rowLength + column);
-    k.when(
-        inRange(index, k.captureCount(host.getRowCount(source))),
-        [&] { destination.storeVector(from.loadVector(k.vectorLength)); },
-        [&] { destination.storeFloats(SmallVector<F32>(k.vectorLength, 0)); });
+    auto copy = [&] {
+      if (!scales)
+        return destination.storeVector(from.loadVector(k.vectorLength));
+      F32 scale = (k.capture(scales) + row).loadFloat();
+      destination.storeFloats(llvm::map_to_vector(
+          from.loadFloats(k.vectorLength), [&](F32 x) { return x * scale; }));
+    };
+    k.when(inRange(index, k.captureCount(host.getRowCount(source))), copy, [&] {
+      destination.storeFloats(SmallVector<F32>(k.vectorLength, 0));
+    });
   });
 }
 
-void kernels::launchCombine(Host &host, Buffer rows, Buffer positions,
-                            Buffer weights, Buffer result) {
+void kernels::launchCombine(Host &host, const Combine &combine) {
   constexpr int64_t kMaxLoadsInFlight = 16;
-  int64_t choices = getRowLength(weights);
+  int64_t choices = combine.choices;
   int64_t batch = std::min(choices, kMaxLoadsInFlight);
 
-  RowKernel k(host, "moe_combine", result);
-  Ptr source = k.capture(rows);
-  Ptr slotRows = k.capture(positions);
-  Ptr slotWeights = k.capture(weights);
+  RowKernel k(host, "moe_combine", combine.result);
+  Ptr source = k.capture(combine.rows);
+  Ptr positions = k.capture(combine.positions);
+  Ptr weights = k.capture(combine.weights);
+  Ptr addend = k.capture(combine.addend);
   k.launchForEachVector([&](I64 token, I64 column, Ptr destination) {
     SmallVector<Var<F32>> sums;
     for (int i = 0; i < k.vectorLength; ++i)
@@ -78,8 +84,8 @@ void kernels::launchCombine(Host &host, Buffer rows, Buffer positions,
       SmallVector<std::pair<I32, F32>> terms;
       for (int64_t j = 0; j < count; ++j) {
         I64 slot = token * choices + widen(first + j);
-        I32 row = positions ? (slotRows + slot).loadInt() : narrow(slot);
-        terms.emplace_back(row, (slotWeights + slot).loadFloat());
+        I32 row = positions ? (positions + slot).loadInt() : narrow(slot);
+        terms.emplace_back(row, weights ? (weights + slot).loadFloat() : 1);
       }
       if (positions)
         k.waitForPreviousKernel();
@@ -97,25 +103,40 @@ void kernels::launchCombine(Host &host, Buffer rows, Buffer positions,
            [&](I32 first) { addSlots(first, batch); });
     if (rest)
       addSlots(choices - rest, rest);
-    destination.storeFloats(
-        llvm::map_to_vector(sums, [](const Var<F32> &sum) { return *sum; }));
+    if (addend) {
+      Ptr vector = addend + (token * k.rowLength + column);
+      for (auto [sum, value] :
+           llvm::zip_equal(sums, vector.loadFloats(k.vectorLength)))
+        sum = *sum + value;
+    }
+    destination.storeFloats(getValues(sums));
   });
 }
 
-void kernels::launchActivation(Host &host, const ScalarFunction &function,
-                               Buffer input, Buffer result) {
-  RowKernel k(host, "moe_activation", result);
+void kernels::launchActivation(Host &host, const Activation &activation) {
+  RowKernel k(host, "moe_activation", activation.result);
+  int arity = activation.function.getArity();
+  int length = k.vectorLength;
   k.launchForEachVector([&](I64 row, I64 column, Ptr destination) {
     k.waitForPreviousKernel();
-    Ptr source = k.capture(input) + (row * getRowLength(input) + column);
-    SmallVector<SmallVector<F32>> arguments(k.vectorLength);
-    for (int part = 0; part < function.getArity(); ++part)
-      for (auto [i, value] : llvm::enumerate(
-               (source + part * k.rowLength).loadFloats(k.vectorLength)))
-        arguments[i].push_back(value);
+    I64 rowStart = row * getRowLength(activation.input);
+    Ptr input = k.capture(activation.input);
+    auto locatePart = [&](int part) {
+      if (activation.interleaved)
+        return input + (rowStart + column * arity + part * length);
+      if (activation.up && part == 1)
+        return k.capture(activation.up) + (rowStart + column);
+      return input + (rowStart + column + part * k.rowLength);
+    };
+    SmallVector<SmallVector<F32>> arguments(length);
+    for (int part = 0; part < arity; ++part)
+      for (auto [i, value] :
+           llvm::enumerate(locatePart(part).loadFloats(length)))
+        arguments[activation.interleaved ? (part * length + i) / arity : i]
+            .push_back(value);
     destination.storeFloats(
         llvm::map_to_vector(arguments, [&](ArrayRef<F32> parts) {
-          return function.emit(k, parts);
+          return activation.function.emit(k, parts);
         }));
   });
 }

@@ -173,7 +173,8 @@ static MoeStatus launch(const MoeCall &call, MoeKernelModule &module,
   driverConfig.sharedMemBytes = config.sharedMemorySize;
   driverConfig.hStream = static_cast<CUstream>(call.stream);
   driverConfig.attrs = attributes;
-  if (config.cluster[0]) {
+  // A cluster of one block is an ordinary launch.
+  if (config.cluster[0] * config.cluster[1] * config.cluster[2] > 1) {
     CUlaunchAttribute &cluster = attributes[driverConfig.numAttrs++];
     cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
     cluster.value.clusterDim.x = config.cluster[0];

@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
+import moe_mlir
 from inputs import Layer
+from programs import PROGRAMS
 
 pytestmark = pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas on PATH")
 
@@ -25,6 +27,20 @@ def assemble(ptx, folder):
     return log, [report for report in reports if FAULT.search(report)]
 
 
+@pytest.fixture(autouse=True)
+def no_toolkit(monkeypatch):
+    """Users may have no CUDA Toolkit, so nothing may come from its libdevice."""
+    for variable in "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT":
+        monkeypatch.delenv(variable, raising=False)
+
+
+def assert_clean(executable, folder):
+    log, faults = assemble(executable.ptx, folder)
+    assert not faults, "\n".join(faults)
+    assembled = re.findall(r"Compiling entry function '(\w+)'", log)
+    assert sorted(assembled) == sorted(executable.kernel_names)
+
+
 @pytest.mark.parametrize(
     ("layer", "fuse"),
     [
@@ -39,17 +55,19 @@ def assemble(ptx, folder):
     ],
     ids=str,
 )
-def test_kernels(layer, fuse, tmp_path, monkeypatch):
-    # Users may have no CUDA Toolkit, so nothing may come from its libdevice.
-    for variable in "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT":
-        monkeypatch.delenv(variable, raising=False)
+def test_kernels(layer, fuse, tmp_path):
     executable = layer.compile("cuda", fuse=fuse)
-    log, faults = assemble(executable.ptx, tmp_path)
-    assert not faults, "\n".join(faults)
-    assembled = re.findall(r"Compiling entry function '(\w+)'", log)
-    assert sorted(assembled) == sorted(executable.kernel_names)
+    assert_clean(executable, tmp_path)
     if layer.hidden % 8 == 0:
         assert "wgmma.mma_async" in executable.ptx
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_routing_kernels(name, tmp_path):
+    # One small plan keeps the GEMMs, which are not the subject, quick to assemble.
+    options = {"gemm-plan": "rows:16"}
+    source = PROGRAMS[name].source()
+    assert_clean(moe_mlir.compile(source, target="sm_90a", options=options), tmp_path)
 
 
 def test_a_stack_frame_is_noticed(tmp_path):

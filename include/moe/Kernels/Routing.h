@@ -1,8 +1,14 @@
 //===- Routing.h - Gating and sorting by expert -----------------*- C++ -*-===//
+//
+// The ops of the same names define what these kernels compute.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef MOE_KERNELS_ROUTING_H
 #define MOE_KERNELS_ROUTING_H
 
+#include "moe/Dialect/MoEAttributes.h"
+#include "moe/Kernels/Projection.h"
 #include "moe/Kernels/TileTable.h"
 
 namespace mlir::moe::kernels {
@@ -13,34 +19,89 @@ constexpr int64_t kMaxChoices = 256;
 /// A block keeps a count for each expert, or group, in shared memory.
 constexpr int64_t kMaxExperts = 16384;
 
-/// Softmax and top-k of `logits`, into `weights` and `ids`.
-struct Gating {
-  Buffer logits, weights, ids;
-  bool renormalize = false;
+//===----------------------------------------------------------------------===//
+// Gating
+//===----------------------------------------------------------------------===//
+
+struct ExpertGroups {
+  int64_t count = 1, kept = 1;
+  GroupScore score = GroupScore::Top2;
 };
 
-/// Sorts the slots of `ids` by expert. A slot's place in that order is its row.
-struct Sorting {
-  Buffer ids;
-  int64_t expertCount;
-  /// If given, it first computes `ids`, in the same kernel.
-  std::optional<Gating> gating;
+/// Chooses experts by `logits`, into `weights` and `ids`.
+struct Gating {
+  /// Tells whether the gating kernel should compute the logits of few tokens
+  /// from such weights.
+  static bool canAbsorb(ShapedType routerWeights);
+  /// Tells whether it does so in this call.
+  Pred computesLogits(Host &host) const;
 
-  /// The row of each slot, or -1 if its id is out of range.
-  Buffer positions;
-  /// The token of each row.
-  Buffer tokens;
-  /// Optional: each expert's inclusive end. With it the order is one that users
-  /// see, so it is stable, and rows past the last end get token -1.
-  Buffer offsets;
-  /// Optional: the table to fill for the experts' GEMMs.
-  const TileTable *tiles = nullptr;
+  Buffer logits, weights, ids;
+  /// Optional.
+  Buffer bias, givenIds;
+  Scoring scoring = Scoring::Softmax;
+  ExpertGroups groups;
+  bool renormalize = false;
+  float scale = 1;
+  int64_t sharedExperts = 0;
+  float sharedWeight = 1;
+  /// What gives `logits`. Unless computesLogits(), the caller launches it.
+  std::optional<Projection> router;
 };
 
 void launchGating(Host &host, const Gating &gating);
 
-/// Takes one launch for a few tokens, and otherwise two.
-void launchSorting(Host &host, const Sorting &sorting);
+//===----------------------------------------------------------------------===//
+// Sorting
+//===----------------------------------------------------------------------===//
+
+/// Sorts the slots of `ids` by expert: in one launch if they are few, and
+/// otherwise in three.
+struct Sorting {
+  Buffer ids;
+  int64_t expertCount;
+  /// The rest is optional.
+  Buffer expertMap;
+  std::optional<int64_t> capacity;
+  RowOrder order = RowOrder::TokenMajor;
+  /// Computes `ids` first, in the same kernel where that is possible.
+  std::optional<Gating> gating;
+};
+
+/// Ties slots and rows together.
+struct RowMap {
+  /// The row of each slot, or -1.
+  Buffer positions;
+  /// The token of each row.
+  Buffer tokens;
+  /// Optional: the slots' weights, and where to copy them for each row.
+  Buffer weights, scales;
+};
+
+/// Packs the rows, in any order within an expert, and lists their tiles.
+void launchSortingForGemms(Host &host, const Sorting &sorting,
+                           const RowMap &map, const TileTable &tiles);
+
+/// Lays the rows out as `moe.permute` does. A row of no slot gets token -1.
+void launchPermutation(Host &host, const Sorting &sorting, const RowMap &map,
+                       Buffer offsets, bool padded);
+
+void launchTokenCount(Host &host, const Sorting &sorting, Buffer counts);
+
+struct AlignedBlocks {
+  int64_t blockSize;
+  Buffer sortedSlots, blockExperts, paddedCount;
+};
+void launchBlockAlignment(Host &host, const Sorting &sorting,
+                          const AlignedBlocks &blocks);
+
+//===----------------------------------------------------------------------===//
+// Ids
+//===----------------------------------------------------------------------===//
+
+void launchExpertMapping(Host &host, Buffer ids, Buffer expertMap,
+                         Buffer result);
+void launchRoutingPack(Host &host, Buffer ids, Buffer weights, Buffer result);
 
 } // namespace mlir::moe::kernels
 

@@ -21,6 +21,9 @@ struct TileTable {
     return min(rows, rows / tileRows + groups);
   }
 
+  static void writeHeader(Ptr table, I32 tileCount) {
+    table.storeInts({tileCount, 0, 0, 0});
+  }
   static Ptr locateCounter(Ptr table, int chainIndex) {
     return table + 1 + chainIndex;
   }
@@ -51,7 +54,8 @@ void writeTileTable(Kernel &k, const TileTable &table,
                     ArrayRef<RowRange> groups);
 
 /// Fills `table` from the groups' inclusive ends, and clears the rows of
-/// `result` that are in no group.
+/// `result` that are in no group. If `result` has rank 3, each group takes the
+/// first rows of its own matrix.
 void launchTileListing(Host &host, const TileTable &table, Buffer offsets,
                        Buffer result);
 

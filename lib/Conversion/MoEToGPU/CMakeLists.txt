@@ -1,6 +1,8 @@
 add_moe_library(MoEToGPU
+  ExpertLowering.cpp
   MoEToGPU.cpp
   OpLowering.cpp
+  RoutingLowering.cpp
 
   LINK_LIBS
   MoEDialect

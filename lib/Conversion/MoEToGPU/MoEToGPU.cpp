@@ -49,7 +49,7 @@ struct ConvertMoEToGPUPass
     kernels::KernelLibrary library(module, chip);
     ConvertMoEToGPUPassOptions options = {chip, gemmPlan, remarks};
     return success(llvm::all_of(ops, [&](Operation *op) {
-      return succeeded(lowerToLaunches(op, library, options));
+      return succeeded(OpLowering(op, library, options).run());
     }));
   }
 };

@@ -4,14 +4,75 @@
 #define MOE_LIB_CONVERSION_MOETOGPU_OPLOWERING_H
 
 #include "moe/Conversion/MoEToGPU/Passes.h"
-#include "moe/Kernels/Emitter/Host.h"
+#include "moe/Dialect/MoEOps.h"
+#include "moe/Kernels/Gemm.h"
+#include "moe/Kernels/Routing.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace mlir::moe {
 
-/// Replaces the moe op `op` by launches, or reports why it cannot. Ops must be
-/// given in program order, since a gating op may wait for its first user.
-LogicalResult lowerToLaunches(Operation *op, kernels::KernelLibrary &library,
-                              const ConvertMoEToGPUPassOptions &options);
+/// Replaces one moe op by launches. Ops must be given in program order: a
+/// router or a gating op that can share its user's kernel is left for that one
+/// to replace.
+class OpLowering {
+public:
+  OpLowering(Operation *op, kernels::KernelLibrary &library,
+             const ConvertMoEToGPUPassOptions &options)
+      : root(op), host(op, library), options(options) {}
+
+  /// Reports why, if it fails.
+  LogicalResult run();
+
+private:
+  using Buffer = kernels::Buffer;
+  using Regimes = SmallVector<kernels::GemmRegime, 4>;
+
+  /// Returns the buffer that holds `tensor`, which may be null.
+  Buffer read(Value tensor);
+  /// Returns a new buffer that takes the place of `result`.
+  Buffer write(Value result);
+  /// Replaces the ops whose results have been written.
+  void finish();
+  LogicalResult checkLimit(StringRef what, int64_t actual, int64_t limit);
+
+  // RoutingLowering.cpp
+  LogicalResult lower(TopKGatingOp op);
+  LogicalResult lower(MapExpertsOp op);
+  LogicalResult lower(PackRoutingOp op);
+  LogicalResult lower(PermuteOp op);
+  LogicalResult lower(UnpermuteOp op);
+  LogicalResult lower(CombineOp op);
+  LogicalResult lower(CountTokensOp op);
+  LogicalResult lower(AlignBlocksOp op);
+  /// Tells whether the dense `op` is left for a gating op.
+  static bool waitsForGating(GroupedGemmOp op);
+  FailureOr<kernels::Gating> getGating(TopKGatingOp op);
+  FailureOr<kernels::Sorting> getSorting(Value ids, Value expertMap,
+                                         int64_t expertCount);
+  /// Allocates what is missing beside `positions`.
+  kernels::RowMap getRowMap(Buffer positions, kernels::I64 rows,
+                            Value rowWeights);
+
+  // ExpertLowering.cpp
+  LogicalResult lower(GroupedGemmOp op);
+  LogicalResult lower(ActivationOp op);
+  LogicalResult lower(DispatchFFNCombineOp op);
+  LogicalResult lowerSharedExpert(DispatchFFNCombineOp op,
+                                  const kernels::ScalarFunction &activation);
+  FailureOr<Regimes> planGemms(Location loc, ArrayRef<kernels::Gemm> gemms);
+  kernels::Projection getProjection(GroupedGemmOp op);
+  /// Launches a dense product, if it is `needed`.
+  LogicalResult launchDense(Location loc, const kernels::Projection &dense,
+                            kernels::Pred needed);
+  std::array<kernels::Gemm, 2>
+  getChain(DispatchFFNCombineOp op, const kernels::ScalarFunction &activation,
+           kernels::I64 rows, Buffer result);
+
+  Operation *root;
+  kernels::Host host;
+  const ConvertMoEToGPUPassOptions &options;
+  llvm::MapVector<Value, Buffer> written;
+};
 
 } // namespace mlir::moe
 

@@ -104,6 +104,18 @@ void Ring::skip(I32 count) {
 // Copies
 //===----------------------------------------------------------------------===//
 
+void prefetch(Kernel &k, Ptr data, I32 count, I32 thread, int threads) {
+  constexpr int kLineBytes = 128;
+  int line = kLineBytes / getByteWidth(data.getElementType());
+  auto level =
+      k.getAttr<NVVM::PrefetchCacheLevelAttr>(NVVM::PrefetchCacheLevel::L2);
+  k.loop(thread * line, count, threads * line, [&](I32 first) {
+    NVVM::PrefetchOp::create(k, level, /*evictPriority=*/nullptr,
+                             (data + first).getAddress(), /*predicate=*/Value(),
+                             /*tensormap=*/false);
+  });
+}
+
 void prefetchTensorMap(Kernel &k, Ptr map) {
   NVVM::PrefetchOp::create(k, /*cacheLevel=*/nullptr, /*evictPriority=*/nullptr,
                            map.getAddress(), /*predicate=*/Value(),

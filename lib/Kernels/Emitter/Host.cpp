@@ -106,6 +106,13 @@ I64 Host::getRowCount(Buffer buffer) {
   return rows;
 }
 
+I64 Host::getElementCount(Buffer buffer) {
+  I64 count = 1;
+  for (I64 size : getShape(buffer))
+    count = count * size;
+  return count;
+}
+
 Value Host::callRuntime(StringRef name, Type resultType, ValueRange arguments) {
   library.declareFunction(name,
                           getFunctionType(arguments.getTypes(), resultType));

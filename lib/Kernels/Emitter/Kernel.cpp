@@ -44,7 +44,13 @@ Kernel::Kernel(Host &host, const Twine &name, int threadCount,
   warp = readLane(*this, thread / kWarpSize, 0);
 }
 
-void Kernel::launch(I64 blocks) {
+void Kernel::launch(I64 blocks) { emitLaunch(blocks, /*asCluster=*/false); }
+
+void Kernel::launchAsCluster(I64 blocks) {
+  emitLaunch(blocks, /*asCluster=*/true);
+}
+
+void Kernel::emitLaunch(I64 blocks, bool asCluster) {
   LLVM::ReturnOp::create(*this, ValueRange());
   auto kernel = cast<LLVM::LLVMFuncOp>(function.release());
   kernel.setFunctionType(
@@ -55,9 +61,10 @@ void Kernel::launch(I64 blocks) {
   Value one = host.toIndex(1);
   gpu::KernelDim3 grid = {host.toIndex(blocks), one, one};
   gpu::KernelDim3 threads = {host.toIndex(threadCount), one, one};
-  auto launch =
-      gpu::LaunchFuncOp::create(host, reference, grid, threads,
-                                I32(sharedBytes).materialize(host), hostValues);
+  auto launch = gpu::LaunchFuncOp::create(
+      host, reference, grid, threads, I32(sharedBytes).materialize(host),
+      hostValues, /*asyncObject=*/Value(),
+      asCluster ? std::optional(grid) : std::nullopt);
   launch->setDiscardableAttr("moe.overlap", getUnitAttr());
 }
 
@@ -121,6 +128,11 @@ void Kernel::sync(I32 id, int threads) {
 
 void Kernel::syncWarp() {
   NVVM::SyncWarpOp::create(*this, I32(kAllLanes).materialize(*this));
+}
+
+void Kernel::syncCluster() {
+  NVVM::ClusterArriveOp::create(*this, /*aligned=*/UnitAttr());
+  NVVM::ClusterWaitOp::create(*this, /*aligned=*/UnitAttr());
 }
 
 void Kernel::waitForPreviousKernel() {

@@ -36,6 +36,37 @@ F32 kernels::exp(F32 x) {
   return approximate("ex2.approx", exponent) * correction;
 }
 
+F32 kernels::roughExp(F32 x) {
+  return approximate("ex2.approx.ftz", x * llvm::numbers::log2ef);
+}
+
+F32 kernels::divideByModerate(F32 dividend, F32 divisor) {
+  F32 inverse = approximate("rcp.approx.ftz.f", divisor);
+  F32 quotient = dividend * inverse;
+  return fma(fma(quotient * -1, divisor, dividend), inverse, quotient);
+}
+
+F32 kernels::sigmoid(F32 x) {
+  F32 small = exp(abs(x) * -1);
+  return divideByModerate(select(x < 0, small, 1), small + 1);
+}
+
+/// Returns log(1 + x) for x in [0, 1], as the series of 2 atanh(x / (x + 2)).
+static F32 log1pOfFraction(F32 x) {
+  constexpr int kLastPower = 15;
+  F32 twice = divideByModerate(x, fma(x, 0.5f, 1));
+  F32 square = twice * twice * 0.25f;
+  F32 series = 1.0f / kLastPower;
+  for (int power = kLastPower - 2; power > 1; power -= 2)
+    series = fma(series, square, 1.0f / power);
+  return fma(twice * square, series, twice);
+}
+
+F32 kernels::sqrtSoftplus(F32 x) {
+  F32 tail = log1pOfFraction(exp(abs(x) * -1));
+  return approximate("sqrt.approx.f", max(x, 0) + tail);
+}
+
 /// Rewrites an f32 `OpTy` to what `Expand` makes of its operands.
 template <typename OpTy, F32 (*Expand)(ArrayRef<F32>)>
 static LogicalResult expandF32(OpTy op, PatternRewriter &rewriter) {
@@ -52,9 +83,7 @@ static LogicalResult expandF32(OpTy op, PatternRewriter &rewriter) {
 static F32 fastExp2(ArrayRef<F32> x) {
   return approximate("ex2.approx.ftz", x[0]);
 }
-static F32 fastExp(ArrayRef<F32> x) {
-  return fastExp2(x[0] * llvm::numbers::log2ef);
-}
+static F32 fastExp(ArrayRef<F32> x) { return roughExp(x[0]); }
 static F32 fastRsqrt(ArrayRef<F32> x) {
   return approximate("rsqrt.approx.f", x[0]);
 }

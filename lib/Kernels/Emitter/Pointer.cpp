@@ -15,6 +15,10 @@ int kernels::getVectorLength(Type type, int64_t rowLength) {
   return std::gcd<int64_t>(kVectorBytes / getByteWidth(type), rowLength);
 }
 
+static int getAlignment(Type type, int64_t count) {
+  return std::min<int64_t>(count * getByteWidth(type), kVectorBytes);
+}
+
 template <typename T>
 static SmallVector<T> unpack(ImplicitLocOpBuilder &b, Value vector) {
   SmallVector<T> elements;
@@ -57,13 +61,13 @@ I32 Ptr::getSharedOffset() const {
 
 Value Ptr::loadVector(int count) const {
   return LLVM::LoadOp::create(*builder, VectorType::get(count, elementType),
-                              address, count * getByteWidth(elementType));
+                              address, getAlignment(elementType, count));
 }
 
 void Ptr::storeVector(Value vector) const {
   int64_t count = cast<VectorType>(vector.getType()).getNumElements();
   LLVM::StoreOp::create(*builder, vector, address,
-                        count * getByteWidth(elementType));
+                        getAlignment(elementType, count));
 }
 
 I32 Ptr::loadInt() const {

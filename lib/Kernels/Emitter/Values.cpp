@@ -184,6 +184,18 @@ F32 fma(F32 a, F32 b, F32 addend) {
           LLVM::FMAOp::create(builder, operands[0], operands[1], operands[2])};
 }
 
+F32 abs(F32 operand) {
+  ImplicitLocOpBuilder &b = getBuilder(operand);
+  return {b, LLVM::FAbsOp::create(b, operand.materialize(b))};
+}
+
+Pred operator<(F32 lhs, F32 rhs) {
+  ImplicitLocOpBuilder &b = getBuilder(lhs, rhs);
+  Value left = lhs.materialize(b);
+  Value right = rhs.materialize(b);
+  return {b, arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, left, right)};
+}
+
 Pred isNaN(F32 operand) {
   ImplicitLocOpBuilder &b = getBuilder(operand);
   Value value = operand.materialize(b);

@@ -16,9 +16,7 @@ static I32 shuffle(Kernel &k, NVVM::ShflKind kind, I32 value, I32 operand) {
 
 template <typename T>
 static T combine(Reduction kind, T lhs, T rhs) {
-  if (kind == Reduction::Sum)
-    return lhs + rhs;
-  return kind == Reduction::Min ? min(lhs, rhs) : max(lhs, rhs);
+  return reduceThread<T>(kind, {lhs, rhs});
 }
 
 I32 readLane(Kernel &k, I32 value, I32 source) {
@@ -49,8 +47,53 @@ I32 matchLanes(Kernel &k, I32 value) {
                                        NVVM::MatchSyncKind::any)};
 }
 
+I32 voteLanes(Kernel &k, Pred condition) {
+  Value lanes = I32(kAllLanes).materialize(k);
+  return {k, NVVM::VoteSyncOp::create(k, k.getI32Type(), lanes,
+                                      condition.materialize(k),
+                                      NVVM::VoteSyncKind::ballot)};
+}
+
 I32 countOnes(Kernel &k, I32 mask) {
   return {k, LLVM::CtPopOp::create(k, mask.materialize(k))};
+}
+
+I32 countLowerLanes(Kernel &k, I32 mask) {
+  return countOnes(k, mask & ((I32(1) << k.lane) - 1));
+}
+
+I32 findHighestOne(Kernel &k, I32 mask) {
+  Value zeros = LLVM::CountLeadingZerosOp::create(k, mask.materialize(k),
+                                                  /*is_zero_poison=*/false);
+  return 31 - I32(k, zeros);
+}
+
+SmallVector<F32> multiplyAddWarp(Kernel &k, Type type, ArrayRef<I32> a,
+                                 ArrayRef<I32> b, ArrayRef<F32> sum) {
+  using NVVM::MMALayout, NVVM::MMATypes;
+  auto toOperand = [&](I32 word) -> Value {
+    Value value = word.materialize(k);
+    return type.isF16()
+               ? LLVM::BitcastOp::create(k, VectorType::get(2, type), value)
+               : value;
+  };
+  SmallVector<Value> left = llvm::map_to_vector(a, toOperand);
+  SmallVector<Value> right = llvm::map_to_vector(b, toOperand);
+  SmallVector<Value> addend =
+      llvm::map_to_vector(sum, [&](F32 x) { return x.materialize(k); });
+  MMATypes kind = type.isF32()   ? MMATypes::tf32
+                  : type.isF16() ? MMATypes::f16
+                                 : MMATypes::bf16;
+  int64_t shape[] = {16, 8, 32 / getByteWidth(type)};
+  Type resultType = LLVM::LLVMStructType::getLiteral(
+      k.getContext(), SmallVector<Type>(sum.size(), k.getF32Type()));
+  Value result = NVVM::MmaOp::create(
+      k, resultType, left, right, addend, shape, /*b1Op=*/std::nullopt,
+      /*intOverflow=*/std::nullopt, std::array{kind, kind},
+      std::array{MMALayout::row, MMALayout::col});
+  return llvm::map_to_vector(llvm::seq<int64_t>(sum.size()), [&](int64_t i) {
+    return F32(k, LLVM::ExtractValueOp::create(k, result, i));
+  });
 }
 
 Pred electLane(Kernel &k) {

@@ -25,7 +25,7 @@ void writeTileTable(Kernel &k, const TileTable &table,
     ownTiles = ownTiles + tileCounts.back();
   }
   Scan tiles = scanBlock(k, Reduction::Sum, ownTiles);
-  k.when(k.thread == 0, [&] { entries.storeInts({tiles.total, 0, 0, 0}); });
+  k.when(k.thread == 0, [&] { TileTable::writeHeader(entries, tiles.total); });
 
   I32 firstTile = tiles.before;
   for (size_t i = 0; i < groups.size(); ++i) {
@@ -38,30 +38,52 @@ void writeTileTable(Kernel &k, const TileTable &table,
   }
 }
 
-/// Clears the rows of `result` from `first` to `end`, in the whole grid.
-static void clearRows(Kernel &k, Buffer result, I32 first, I32 end) {
+/// Clears a row of `result`, in `threads` of which this is number `thread`.
+static void clearRow(Kernel &k, Buffer result, I32 row, I32 thread,
+                     int threads) {
   Ptr rows = k.capture(result);
   int64_t length = getRowLength(result);
   int vectorLength = getVectorLength(rows.getElementType(), length);
   SmallVector<F32> zeros(vectorLength, 0);
-  k.loop(first + k.block, end, k.blockCount, [&](I32 row) {
-    k.loop(k.thread * vectorLength, length, k.getThreadCount() * vectorLength,
-           [&](I32 column) {
-             (rows + widen(row) * length + column).storeFloats(zeros);
-           });
-  });
+  k.loop(thread * vectorLength, length, threads * vectorLength,
+         [&](I32 column) {
+           (rows + widen(row) * length + column).storeFloats(zeros);
+         });
+}
+
+/// Moves each of this thread's `groups` to its own matrix of `result`, and
+/// clears the rest of all matrices in the whole grid.
+static void padGroups(Kernel &k, MutableArrayRef<RowRange> groups,
+                      Buffer result) {
+  int64_t groupCount = result.getType().getDimSize(0);
+  int64_t capacity = result.getType().getDimSize(1);
+  Ptr ends =
+      k.allocateShared(k.getI32Type(), groups.size() * k.getThreadCount());
+  for (auto [i, rows] : llvm::enumerate(groups)) {
+    I32 group = k.thread * groups.size() + i;
+    rows = {group * capacity, min(rows.count, capacity)};
+    (ends + group).storeInt(rows.first + rows.count);
+  }
+  k.sync();
+  int warps = k.getThreadCount() / kWarpSize;
+  k.loop(k.block * warps + k.warp, groupCount * capacity, k.blockCount * warps,
+         [&](I32 row) {
+           k.when(row >= (ends + row / capacity).loadInt(),
+                  [&] { clearRow(k, result, row, k.lane, kWarpSize); });
+         });
 }
 
 void launchTileListing(Host &host, const TileTable &table, Buffer offsets,
                        Buffer result) {
   constexpr int kThreads = 512;
+  bool padded = result.getType().getRank() == 3;
   I64 rowCount = host.getRowCount(result);
   int64_t groupCount = getRowLength(offsets);
   int64_t groupsPerThread = llvm::divideCeil(groupCount, kThreads);
 
   Kernel k(host, "moe_list_tiles", kThreads);
   Ptr givenEnds = k.capture(offsets);
-  I32 rows = k.captureCount(rowCount);
+  I32 lastEnd = padded ? INT32_MAX : k.captureCount(rowCount);
   k.releaseNextKernel();
   k.waitForPreviousKernel();
 
@@ -70,21 +92,23 @@ void launchTileListing(Host &host, const TileTable &table, Buffer offsets,
   I32 ownEnd = 0;
   for (int64_t i = 0; i < groupsPerThread; ++i) {
     I32 group = min(k.thread * groupsPerThread + i, groupCount - 1);
-    ownEnd = max(ownEnd, min((givenEnds + group).loadInt(), rows));
+    ownEnd = max(ownEnd, min((givenEnds + group).loadInt(), lastEnd));
     ends.push_back(ownEnd);
   }
   Scan covered = scanBlock(k, Reduction::Max, ownEnd);
+  SmallVector<RowRange> groups;
+  I32 first = covered.before;
+  for (I32 end : ends) {
+    groups.push_back({first, max(end - first, 0)});
+    first = max(first, end);
+  }
 
-  k.when(k.block == 0, [&] {
-    SmallVector<RowRange> groups;
-    I32 first = covered.before;
-    for (I32 end : ends) {
-      groups.push_back({first, max(end - first, 0)});
-      first = max(first, end);
-    }
-    writeTileTable(k, table, groups);
-  });
-  clearRows(k, result, covered.total, rows);
+  if (padded)
+    padGroups(k, groups, result);
+  else
+    k.loop(covered.total + k.block, lastEnd, k.blockCount,
+           [&](I32 row) { clearRow(k, result, row, k.thread, kThreads); });
+  k.when(k.block == 0, [&] { writeTileTable(k, table, groups); });
   k.launch(min(rowCount, host.getMultiprocessorCount()));
 }
 

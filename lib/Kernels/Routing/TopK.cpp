@@ -2,6 +2,7 @@
 
 #include "TopK.h"
 
+#include "moe/Kernels/Emitter/Async.h"
 #include "moe/Kernels/Emitter/Math.h"
 #include "moe/Kernels/Emitter/Warp.h"
 
@@ -9,138 +10,198 @@ using namespace mlir;
 using namespace mlir::moe;
 using namespace mlir::moe::kernels;
 
-// Scores are ranked by their bits, as none is negative. Below them all come
-// NaN, whose key is also a NaN, and then experts that cannot be chosen.
-constexpr int kNaNKey = -1;
-constexpr int kTakenKey = -2;
-
-namespace {
-/// The keys of a lane's experts, and the choice that the lane will write.
-struct Selection {
-  SmallVector<Value> getValues() const {
-    auto values =
-        llvm::map_to_vector(keys, [&](I32 key) { return key.materialize(*k); });
-    values.append({key.materialize(*k), id.materialize(*k)});
-    return values;
-  }
-  Selection withValues(ValueRange values) const {
-    auto all = llvm::map_to_vector(values, [&](Value v) { return I32(*k, v); });
-    I32 newId = all.pop_back_val();
-    I32 newKey = all.pop_back_val();
-    return {k, all, newKey, newId};
-  }
-
-  Kernel *k;
-  SmallVector<I32> keys;
-  I32 key = 0, id = 0;
-};
-} // namespace
-
-/// Reduces as a tree, whose chain of dependent instructions is short.
-template <typename T, typename Combine>
-static T reduceTree(ArrayRef<T> values, Combine combine) {
-  if (values.size() == 1)
-    return values.front();
-  size_t half = values.size() / 2;
-  T left = reduceTree(values.take_front(half), combine);
-  return combine(left, reduceTree(values.drop_front(half), combine));
-}
-
-TopK::TopK(Kernel &k, const Gating &gating)
-    : k(k), logits(k.capture(gating.logits)),
+TopK::TopK(Kernel &k, const Gating &gating, I32 firstToken, I32 endToken)
+    : k(k), gating(gating), layout(k, gating), logits(k.capture(gating.logits)),
+      bias(k.capture(gating.bias)), givenIds(k.capture(gating.givenIds)),
       weights(k.capture(gating.weights)), ids(k.capture(gating.ids)),
-      expertCount(getRowLength(gating.logits)),
-      choiceCount(getRowLength(gating.ids)), renormalize(gating.renormalize) {}
+      firstToken(firstToken), endToken(endToken),
+      choiceCount(getRowLength(gating.ids) - gating.sharedExperts) {}
 
 int TopK::getMaxThreads(const Gating &gating) {
-  return getRowLength(gating.logits) <= 32 * kWarpSize ? 512 : 256;
+  return getRowLength(gating.logits) <= 1024 ? 512 : 256;
 }
 
-Pred TopK::isExpert(int index) const {
-  return (index + 1) * kWarpSize <= expertCount
-             ? true
-             : getExpert(index) < expertCount;
+int TopK::getMaxResidents(const Gating &gating) {
+  return getRowLength(gating.logits) <= 512 ? 2 : 1;
 }
 
-SmallVector<F32> TopK::computeSoftmax(I32 token) {
-  Ptr row = logits + widen(token) * expertCount;
-  SmallVector<F32> scores;
-  for (int i = 0; i * kWarpSize < expertCount; ++i) {
-    F32 logit = (row + select(isExpert(i), getExpert(i), 0)).loadFloat();
-    scores.push_back(select(isExpert(i), logit, -INFINITY));
+//===----------------------------------------------------------------------===//
+// One token
+//===----------------------------------------------------------------------===//
+
+SmallVector<TopK::Choice> TopK::readGivenIds(const Scores &scores, I32 token) {
+  SmallVector<Choice> choices;
+  for (int first = 0; first < choiceCount; first += kWarpSize) {
+    I32 place = first + k.lane;
+    I32 id = (givenIds + (token * choiceCount + min(place, choiceCount - 1)))
+                 .loadInt();
+    id = select(inRange(id, layout.expertCount), id, -1);
+    choices.push_back({id, place, scores.getScore(max(id, 0))});
   }
-  F32 largest = reduceWarp(
-      k, Reduction::Max,
-      reduceTree<F32>(scores, [](F32 a, F32 b) { return max(a, b); }));
-  for (F32 &score : scores)
-    score = exp(score - largest);
-  F32 scale =
-      1 / reduceWarp(k, Reduction::Sum, reduceTree<F32>(scores, std::plus()));
-  for (F32 &score : scores)
-    score = score * scale;
-  return scores;
+  return choices;
 }
 
-void TopK::run(I32 token, function_ref<void(I32)> chose) {
-  Selection selection{&k};
-  for (auto [i, score] : llvm::enumerate(computeSoftmax(token)))
-    selection.keys.push_back(select(
-        isExpert(i), select(isNaN(score), kNaNKey, toBits(score)), kTakenKey));
+SmallVector<TopK::Choice> TopK::chooseOneByOne(const Scores &scores) {
+  SmallVector<Choice> choices;
+  for (I32 expert : chooseInRounds(layout, scores.getKeys(), choiceCount))
+    choices.push_back(
+        {expert, choices.size() * kWarpSize + k.lane, scores.getScore(expert)});
+  return choices;
+}
 
-  auto chooseNext = [&](I32 writer, Selection state) {
-    I32 best = reduceWarp(
-        k, Reduction::Max,
-        reduceTree<I32>(state.keys, [](I32 a, I32 b) { return max(a, b); }));
-    // Ties go to the lower expert.
-    I32 first = kMaxGatedExperts;
-    for (int i = state.keys.size() - 1; i >= 0; --i)
-      first = select(state.keys[i] == best, i * kWarpSize, first);
-    I32 winner = reduceWarp(k, Reduction::Min, first + k.lane);
-    I32 taken = winner - k.lane;
-    for (auto [i, key] : llvm::enumerate(state.keys))
-      key = select(taken == i * kWarpSize, kTakenKey, key);
-    state.key = select(k.lane == writer, best, state.key);
-    state.id = select(k.lane == writer, winner, state.id);
-    return state;
+SmallVector<TopK::Choice> TopK::choose(const Scores &scores) {
+  if (layout.expertCount <= kWarpSize) {
+    F32 score = scores.getScore(select(layout.holds(0), k.lane, 0));
+    I32 key = scores.getKeys().front();
+    return {
+        {k.lane, countBetterLanes(k, key, k.lane, layout.expertCount), score}};
+  }
+  // With more choices, the shortlist would often outnumber the lanes.
+  if (choiceCount > kWarpSize / 2)
+    return chooseOneByOne(scores);
+
+  Shortlist list = scores.getShortlist(choiceCount);
+  I32 count = list.candidates.getCount();
+  Var<I32> expert(k, 0), place(k, 0);
+  Var<F32> score(k, 0);
+  auto rankCandidates = [&] {
+    expert = list.candidates.dealToLanes();
+    score = scores.getScore(*expert);
+    I32 key =
+        select(k.lane < count, scores.getKey(*expert, *score), kAbsentKey);
+    place = countBetterLanes(k, key, *expert, count);
+  };
+  k.when(list.isComplete & (count <= kWarpSize), rankCandidates, [&] {
+    Choice choice = chooseOneByOne(scores).front();
+    expert = choice.expert;
+    place = choice.place;
+    score = choice.score;
+  });
+  return {{*expert, *place, *score}};
+}
+
+SmallVector<F32> TopK::weigh(ArrayRef<Choice> choices) {
+  auto counts = [&](const Choice &choice) {
+    return (choice.place < choiceCount) &
+           (givenIds ? choice.expert >= 0 : true);
+  };
+  SmallVector<F32> values =
+      llvm::map_to_vector(choices, [](const Choice &c) { return c.score; });
+  auto reduce = [&](Reduction kind, float neutral) {
+    SmallVector<F32> terms;
+    for (auto [choice, value] : llvm::zip_equal(choices, values))
+      terms.push_back(select(counts(choice), value, neutral));
+    return reduceWarp(k, kind, reduceThread<F32>(kind, terms));
+  };
+  auto divideBy = [&](F32 divisor) {
+    // Idle lanes must not lead the division onto its slow path.
+    for (auto [choice, value] : llvm::zip_equal(choices, values))
+      value = select(counts(choice), value, 1) / divisor;
   };
 
-  // Lane l keeps the choices l, l + 32, and so on.
-  SmallVector<F32> scores;
-  SmallVector<I32> experts;
-  for (int64_t done = 0; done < choiceCount; done += kWarpSize) {
-    selection.key = 0;
-    selection = k.loop(std::min<int64_t>(choiceCount - done, kWarpSize),
-                       selection, chooseNext);
-    scores.push_back(fromBits(selection.key));
-    experts.push_back(selection.id);
+  if (gating.scoring == Scoring::SoftmaxAfterTopK) {
+    F32 largest = reduce(Reduction::Max, -INFINITY);
+    for (F32 &value : values)
+      value = exp(value - largest);
+    divideBy(reduce(Reduction::Sum, 0));
   }
-  if (renormalize) {
-    F32 sum =
-        reduceWarp(k, Reduction::Sum, reduceTree<F32>(scores, std::plus()));
-    for (F32 &score : scores)
-      score = score / (sum + 1e-20f);
-  }
+  if (gating.renormalize)
+    divideBy(reduce(Reduction::Sum, 0) + 1e-20f);
+  for (auto [choice, value] : llvm::zip_equal(choices, values))
+    value = select(counts(choice), value * gating.scale, 0);
+  return values;
+}
 
-  for (size_t i = 0; i < scores.size(); ++i) {
-    I32 choice = k.lane + i * kWarpSize;
-    k.when(choice < choiceCount, [&] {
-      I32 slot = token * choiceCount + choice;
-      (weights + slot).storeFloat(scores[i]);
-      (ids + slot).storeInt(experts[i]);
-      if (chose)
-        chose(experts[i]);
+void TopK::gate(I32 token, ChoiceHandler handler) {
+  auto write = [&](I32 place, I32 id, F32 weight) {
+    I32 slot = token * getRowLength(gating.ids) + place;
+    (weights + slot).storeFloat(weight);
+    (ids + slot).storeInt(id);
+    if (handler)
+      handler(k, slot, id);
+  };
+  Scores scores(layout, gating, getLogits(token), bias);
+  SmallVector<Choice> choices =
+      givenIds ? readGivenIds(scores, token) : choose(scores);
+  SmallVector<F32> values = weigh(choices);
+  for (size_t i = 0; i < choices.size(); ++i)
+    k.when(choices[i].place < choiceCount,
+           [&] { write(choices[i].place, choices[i].expert, values[i]); });
+  if (gating.sharedExperts)
+    k.loop(k.lane, gating.sharedExperts, kWarpSize, [&](I32 i) {
+      write(choiceCount + i, layout.expertCount + i, gating.sharedWeight);
     });
-  }
+}
+
+//===----------------------------------------------------------------------===//
+// One block
+//===----------------------------------------------------------------------===//
+
+void TopK::prefetchLogits(I32 token) {
+  k.when(token < endToken, [&] {
+    prefetch(k, getLogits(token), layout.expertCount, k.lane, kWarpSize);
+  });
+}
+
+void TopK::start(bool computesLogits, function_ref<void()> next) {
+  if (bias)
+    prefetch(k, bias, layout.expertCount, k.thread, k.getThreadCount());
+  if (computesLogits)
+    return projectInCluster(k, *gating.router, next);
+  prefetchLogits(firstToken + k.warp);
+  k.waitForPreviousKernel();
+  next();
+}
+
+void TopK::run(ChoiceHandler handler) {
+  int warps = k.getThreadCount() / kWarpSize;
+  k.loop(firstToken + k.warp, endToken, warps, [&](I32 token) {
+    prefetchLogits(token + warps);
+    gate(token, handler);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Launches
+//===----------------------------------------------------------------------===//
+
+bool Gating::canAbsorb(ShapedType routerWeights) {
+  // Beyond this, a cluster reads the weights so much more slowly than the whole
+  // GPU that a second launch is cheaper.
+  constexpr int64_t kMaxWeightBytes = 2 << 20;
+  return routerWeights.getNumElements() *
+             getByteWidth(routerWeights.getElementType()) <=
+         kMaxWeightBytes;
+}
+
+Pred Gating::computesLogits(Host &host) const {
+  return router ? inRange(host.getRowCount(logits) - 1, Projection::kTileSize)
+                : false;
+}
+
+void kernels::launchGating(Host &host, const Gating &gating, StringRef name,
+                           ChoiceHandler handler) {
+  I64 tokens = host.getRowCount(gating.logits);
+  auto routeAndGate = [&] {
+    Kernel k(host, "moe_project_and_" + name, TopK::getMaxThreads(gating));
+    TopK topK(k, gating, 0, k.captureCount(tokens));
+    k.releaseNextKernel();
+    topK.start(/*computesLogits=*/true, [&] { topK.run(handler); });
+    k.launchAsCluster(kMaxClusterBlocks);
+  };
+  auto gate = [&] {
+    constexpr int kWarps = 4;
+    Kernel k(host, "moe_" + name, kWarps * kWarpSize);
+    I32 firstToken = k.block * kWarps;
+    TopK topK(k, gating, firstToken,
+              min(firstToken + kWarps, k.captureCount(tokens)));
+    k.releaseNextKernel();
+    topK.start(/*computesLogits=*/false, [&] { topK.run(handler); });
+    k.launch(ceilDiv(tokens, kWarps));
+  };
+  host.when(gating.computesLogits(host), routeAndGate, gate);
 }
 
 void kernels::launchGating(Host &host, const Gating &gating) {
-  constexpr int kWarps = 4;
-  I64 tokenCount = host.getRowCount(gating.logits);
-  Kernel k(host, "moe_gate", kWarps * kWarpSize);
-  TopK topK(k, gating);
-  k.releaseNextKernel();
-  k.waitForPreviousKernel();
-  I32 token = k.block * kWarps + k.warp;
-  k.when(token < k.captureCount(tokenCount), [&] { topK.run(token); });
-  k.launch(ceilDiv(tokenCount, kWarps));
+  launchGating(host, gating, "gate", /*handler=*/nullptr);
 }

@@ -77,6 +77,9 @@ inline I32 swizzle(I32 row, I32 column) {
   return row * kSwizzleBytes + (column ^ (row % kSwizzleRows * kVectorBytes));
 }
 
+/// Brings `count` elements into L2, shared among `threads` of which this is
+/// number `thread`. L2 is coherent, so this need not wait for their writer.
+void prefetch(Kernel &k, Ptr data, I32 count, I32 thread, int threads);
 void prefetchTensorMap(Kernel &k, Ptr map);
 
 /// Starts a TMA copy of the box at `coordinates`, innermost first. If no one

@@ -67,6 +67,7 @@ public:
   SmallVector<I64> getShape(Buffer buffer);
   /// Returns the product of all sizes but the last.
   I64 getRowCount(Buffer buffer);
+  I64 getElementCount(Buffer buffer);
   I64 getMultiprocessorCount();
   /// Describes `buffer` by `axes`, innermost first. Copies are swizzled in
   /// 128-byte rows, and read zeros outside the view.

@@ -11,6 +11,7 @@ namespace mlir::moe::kernels {
 constexpr int kWarpSize = 32;
 constexpr int kWarpsPerGroup = 4;
 constexpr int kWarpGroupSize = kWarpsPerGroup * kWarpSize;
+constexpr int kMaxClusterBlocks = 8;
 
 /// Emits one kernel. Like a lambda, the kernel captures the host values that it
 /// needs, so its parameters and its launch cannot disagree.
@@ -25,6 +26,8 @@ public:
 
   /// Ends the kernel, and emits its launch on the host.
   void launch(I64 blocks);
+  /// Likewise, for up to kMaxClusterBlocks that are sure to run together.
+  void launchAsCluster(I64 blocks);
 
   Host &getHost() { return host; }
   int getThreadCount() const { return threadCount; }
@@ -46,6 +49,8 @@ public:
   /// Waits for `threads` threads at barrier `id`, which must not be 0.
   void sync(I32 id, int threads);
   void syncWarp();
+  /// Waits for all threads of the cluster, whose writes are then visible.
+  void syncCluster();
 
   /// Waits until the previous kernel has ended and its writes are visible.
   void waitForPreviousKernel();
@@ -66,6 +71,7 @@ public:
   I32 warp = 0;
 
 private:
+  void emitLaunch(I64 blocks, bool asCluster);
   Value addParameter(Type type, Value hostValue,
                      ArrayRef<NamedAttribute> attributes = {});
 
@@ -109,6 +115,12 @@ private:
   static constexpr bool kIsFloat = std::is_same_v<T, F32>;
   Ptr slot;
 };
+
+/// Returns what each of `variables` holds now.
+template <typename T>
+SmallVector<T> getValues(const SmallVectorImpl<Var<T>> &variables) {
+  return llvm::map_to_vector(variables, [](const Var<T> &v) { return *v; });
+}
 
 } // namespace mlir::moe::kernels
 

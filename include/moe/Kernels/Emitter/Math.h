@@ -14,6 +14,16 @@ namespace mlir::moe::kernels {
 
 /// Returns e^x within 3 ulp, subnormal results included.
 F32 exp(F32 x);
+/// Returns e^x in two instructions. Its error grows by about an ulp for each
+/// unit of |x|, and subnormal results are zero.
+F32 roughExp(F32 x);
+/// Divides within 1 ulp, and without the branches of `/`, by a number that is
+/// far from overflow and underflow.
+F32 divideByModerate(F32 dividend, F32 divisor);
+/// Returns 1 / (1 + e^-x) within 4 ulp.
+F32 sigmoid(F32 x);
+/// Returns the square root of log(1 + e^x) within 4 ulp.
+F32 sqrtSoftplus(F32 x);
 
 /// A scalar function of f32 values, ready to be inlined into kernels.
 class ScalarFunction {

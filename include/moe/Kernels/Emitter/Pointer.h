@@ -8,7 +8,8 @@
 namespace mlir::moe::kernels {
 
 /// A typed address in global or shared memory. As in C, arithmetic counts
-/// elements. An access of several elements must be aligned to its whole size.
+/// elements. An access of several elements must be aligned to its whole size,
+/// or to kVectorBytes.
 class Ptr {
 public:
   /// Makes the null pointer that stands for an absent operand.

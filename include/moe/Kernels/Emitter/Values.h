@@ -110,6 +110,9 @@ F32 fma(F32 a, F32 b, F32 addend);
 /// `min` and `max` give NaN if either operand is NaN.
 F32 min(F32 lhs, F32 rhs);
 F32 max(F32 lhs, F32 rhs);
+F32 abs(F32 operand);
+/// False if either operand is NaN.
+Pred operator<(F32 lhs, F32 rhs);
 Pred isNaN(F32 operand);
 I32 toBits(F32 operand);
 F32 fromBits(I32 bits);
