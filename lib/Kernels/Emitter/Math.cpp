@@ -94,6 +94,31 @@ static F32 fastDivide(ArrayRef<F32> x) {
   return x[0] * approximate("rcp.approx.ftz.f", x[1]);
 }
 
+/// Evaluates a polynomial, given its highest coefficient first.
+static F32 evaluate(ArrayRef<float> coefficients, F32 x) {
+  F32 sum = coefficients.front();
+  for (float coefficient : coefficients.drop_front())
+    sum = fma(sum, x, coefficient);
+  return sum;
+}
+
+/// Upstream's erf takes three times the instructions, and makes wide tiles
+/// spill.
+static F32 fastErf(ArrayRef<F32> operands) {
+  F32 x = operands[0], square = x * x, size = max(x, x * -1);
+  // Abramowitz and Stegun's 7.1.26, whose error is absolute; so near 0, Taylor.
+  F32 t = approximate("rcp.approx.ftz.f", fma(size, 0.3275911f, 1));
+  F32 factor = evaluate(
+      {-1.061405429f, 1.453152027f, -1.421413741f, 0.284496736f, -0.254829592f},
+      t);
+  F32 far = fma(factor * t, fastExp(square * -1), 1);
+  F32 near =
+      x * evaluate({-0.026866171f, 0.112837917f, -0.376126389f, 1.128379167f},
+                   square);
+  return select(toBits(size) < llvm::bit_cast<int32_t>(0.25f), near,
+                fromBits(toBits(far) | (toBits(x) & INT32_MIN)));
+}
+
 /// Rewrites an op for which the GPU has an exact instruction.
 template <typename OpTy, typename IntrinsicTy>
 static LogicalResult useIntrinsic(OpTy op, PatternRewriter &rewriter) {
@@ -113,6 +138,7 @@ static void populateExpansions(RewritePatternSet &patterns) {
   patterns.add(useIntrinsic<math::RoundOp, LLVM::RoundOp>, kPreferred);
   patterns.add(useIntrinsic<math::TruncOp, LLVM::FTruncOp>, kPreferred);
   patterns.add(expandF32<arith::DivFOp, fastDivide>, kPreferred);
+  patterns.add(expandF32<math::ErfOp, fastErf>, kPreferred);
   patterns.add(expandF32<math::Exp2Op, fastExp2>, kPreferred);
   patterns.add(expandF32<math::ExpOp, fastExp>, kPreferred);
   patterns.add(expandF32<math::RsqrtOp, fastRsqrt>, kPreferred);
