@@ -50,12 +50,10 @@ struct GemmTiling {
   /// Whether consumers take whole tiles in turn, which hides their epilogues,
   /// rather than share each tile, which loads less.
   bool pingPong = false;
-  /// How many blocks must fit on a multiprocessor. With room for two, the next
-  /// kernel starts loading while this one runs.
-  int residents = 1;
+  /// Whether blocks take tiles from a counter, rather than in a fixed order.
+  bool dynamic = true;
   /// The ring's length; 0 asks for as many stages as fit.
   int stages = 0;
-  int x = 0, y = 0, z = 0; // EXPERIMENT
 
   /// Reads a list such as "rows:128,consumers:2,ping-pong:1".
   static llvm::Expected<GemmTiling> parse(llvm::StringRef text);

@@ -1,12 +1,88 @@
 //===- CostModel.cpp - Choosing plans for GEMMs ---------------------------===//
+//
+// While each group fits one tile, a GEMM takes as long as its weights take to
+// stream, and a small tile is best: it leaves room for more stages, and its
+// last wave is short. Once groups take several tiles, weights are read again
+// from L2, and that traffic, and the power it draws, sets the time. So a larger
+// tile takes over when the groups outgrow the last, provided that there are
+// enough such tiles for the whole GPU.
+//
+//===----------------------------------------------------------------------===//
 
 #include "moe/Kernels/GemmPlan.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
+#include <cmath>
+
 using namespace mlir::moe::kernels;
 using namespace llvm;
+
+/// An H100's. Another count only moves the thresholds from their best places.
+constexpr int kMultiprocessors = 132;
+
+/// Up to this depth, a tile's start and epilogue are much of its time.
+constexpr int64_t kShallowDepth = 1024;
+
+/// In the order in which they take over.
+static constexpr GemmTiling kTilings[] = {
+    {/*rows=*/32, /*consumers=*/1, /*blocks=*/1},
+    {/*rows=*/64, /*consumers=*/1, /*blocks=*/1},
+    {/*rows=*/192, /*consumers=*/2, /*blocks=*/2, /*pingPong=*/true},
+    {/*rows=*/176, /*consumers=*/2, /*blocks=*/2}};
+
+/// Below this many rows a group, a GEMM is only a few waves long.
+constexpr int64_t kFewRows = 4;
+
+static GemmPlan adapt(const GemmShape &shape, GemmTiling tiling,
+                      bool isSmallest, bool isFirst) {
+  bool isShallow = shape.depth <= kShallowDepth;
+  tiling.blocks = std::max(tiling.blocks, GemmPlan::getMinBlocks(shape));
+  tiling.pingPong |= isShallow && tiling.consumers == 2;
+  if (isSmallest && !isFirst) {
+    // Blocks that start while the GEMM before still runs would hoard the tiles.
+    tiling.dynamic = false;
+    // With one tile a block, most weights have arrived when the input does.
+    tiling.consumers = isShallow ? 2 : 1;
+  }
+  return cantFail(GemmPlan::create(shape, tiling));
+}
+
+/// Returns the most rows at which nearly every group fits a tile of `plan`.
+static int64_t getRowsThatFit(const GemmPlan &plan) {
+  // Group sizes are about Poisson. This solves mean + 2 sqrt(mean) = rows.
+  double root = std::sqrt(plan.tiling.rows + 1) - 1;
+  return plan.groups * static_cast<int64_t>(root * root);
+}
+
+/// Returns the fewest rows at which `plan` has a tile for each multiprocessor.
+static int64_t getRowsThatFill(const GemmPlan &plan) {
+  int64_t rowTiles = divideCeil(kMultiprocessors, plan.getColumnTiles());
+  return rowTiles <= plan.groups ? 0 : rowTiles * plan.tiling.rows;
+}
+
+static SmallVector<GemmRegime, 4> chooseRegimes(ArrayRef<GemmShape> shapes) {
+  SmallVector<GemmRegime, 4> regimes;
+  for (const GemmTiling &tiling : kTilings) {
+    GemmRegime next{INT64_MAX};
+    for (const GemmShape &shape : shapes)
+      next.plans.push_back(
+          adapt(shape, tiling, regimes.empty(), next.plans.empty()));
+    if (!regimes.empty()) {
+      GemmRegime &last = regimes.back();
+      const GemmPlan &from = last.plans.front(), &to = next.plans.front();
+      if (from.getColumnTiles() == 1 && to.tiling.rows <= from.tiling.rows)
+        break; // A wider tile would be half empty.
+      last.maxRows = kFewRows * from.groups;
+      if (regimes.size() > 1)
+        last.maxRows = std::max({getRowsThatFit(from), getRowsThatFill(to),
+                                 regimes.end()[-2].maxRows + 1});
+    }
+    regimes.push_back(next);
+  }
+  return regimes;
+}
 
 static Expected<GemmRegime> forceRegime(ArrayRef<GemmShape> shapes,
                                         StringRef forced) {
@@ -31,22 +107,10 @@ static Expected<GemmRegime> forceRegime(ArrayRef<GemmShape> shapes,
 
 Expected<SmallVector<GemmRegime, 4>>
 mlir::moe::kernels::planGemms(ArrayRef<GemmShape> shapes, StringRef forced) {
-  SmallVector<GemmRegime, 4> regimes;
-  if (!forced.empty()) {
-    Expected<GemmRegime> regime = forceRegime(shapes, forced);
-    if (!regime)
-      return regime.takeError();
-    regimes.push_back(*regime);
-    return regimes;
-  }
-  for (auto [rows, text] :
-       {std::pair(40, GemmPlan::getMinBlocks(shapes.front()) == 2
-                          ? "rows:64,blocks:2/rows:64"
-                          : "rows:64"),
-        std::pair(176, "rows:192,consumers:2,blocks:2,ping-pong:1"),
-        std::pair(1 << 30, "rows:176,consumers:2,blocks:2")}) {
-    regimes.push_back(cantFail(forceRegime(shapes, text)));
-    regimes.back().maxRows = rows * shapes.front().groups;
-  }
-  return regimes;
+  if (forced.empty())
+    return chooseRegimes(shapes);
+  Expected<GemmRegime> regime = forceRegime(shapes, forced);
+  if (!regime)
+    return regime.takeError();
+  return SmallVector<GemmRegime, 4>{*regime};
 }

@@ -165,21 +165,18 @@ void Epilogue::run(Tile tile, const Product &product) {
 
   for (int first = 0; first < plan.tiling.rows; first += plan.stagingRows) {
     int rows = std::min(plan.stagingRows, plan.tiling.rows - first);
-    k.when(
-        first < tile.rows -
-                    (plan.tiling.z == 1 ? tile.rows - tile.group / 1000 : 0),
-        [&] {
-          SmallVector<I32> fragments;
-          for (int row = first; row < first + rows; row += kFragmentSize) {
-            for (int index = 0; index < fragmentCount; ++index) {
-              auto [low, high] = computeFragment(tile, product, index, row);
-              fragments.push_back(packPair(result.getElementType(), low, high));
-            }
-          }
-          k.sync(consumer + 1, kWarpGroupSize); // The last rows have been read.
-          stage(fragments);
-          k.sync(consumer + 1, kWarpGroupSize);
-          storeStagedRows(tile, first, rows);
-        });
+    k.when(first < tile.rows, [&] {
+      SmallVector<I32> fragments;
+      for (int row = first; row < first + rows; row += kFragmentSize) {
+        for (int index = 0; index < fragmentCount; ++index) {
+          auto [low, high] = computeFragment(tile, product, index, row);
+          fragments.push_back(packPair(result.getElementType(), low, high));
+        }
+      }
+      k.sync(consumer + 1, kWarpGroupSize); // The last rows have been read.
+      stage(fragments);
+      k.sync(consumer + 1, kWarpGroupSize);
+      storeStagedRows(tile, first, rows);
+    });
   }
 }

@@ -16,9 +16,9 @@ using namespace mlir::moe::kernels;
 
 GemmShape Gemm::getShape() const {
   MemRefType type = weights.getType();
-  GateLayout layout = upWeights     ? GateLayout::Separate
-                      : interleaved ? GateLayout::Interleaved
-                                    : GateLayout::Halves;
+  GateLayout layout = upWeights                   ? GateLayout::Separate
+                      : interleaved && activation ? GateLayout::Interleaved
+                                                  : GateLayout::Halves;
   return {type.getRank() == 2 ? 1 : type.getDimSize(0),
           getRowLength(result),
           getRowLength(input),
@@ -78,7 +78,7 @@ GemmKernel::GemmKernel(Host &host, const Gemm &gemm, const GemmPlan &plan,
       k(host,
         Twine(plan.gathers ? "moe_gather_gemm_" : "moe_gemm_") +
             Twine(plan.tiling.rows) + "x" + Twine(plan.getTileWeightRows()),
-        plan.getThreadCount(), plan.tiling.residents),
+        plan.getThreadCount()),
       weights(createWeightLoader(k, plan, gemm)),
       input(createInputLoader(k, plan, gemm)),
       ring(k, plan.tiling.stages, plan.getStageBytes(),

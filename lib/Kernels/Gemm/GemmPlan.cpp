@@ -15,9 +15,8 @@ using namespace mlir::moe::kernels;
 using llvm::createStringError;
 using llvm::Expected;
 
-// A Hopper multiprocessor.
-constexpr int kSharedBytes = 228 * 1024;
-constexpr int kReservedBytesPerBlock = 1024;
+// What Hopper gives a block that has a multiprocessor to itself.
+constexpr int kSharedBytes = 227 * 1024;
 constexpr int kRegisters = 64 * 1024;
 constexpr int kMaxMmaColumns = 256;
 
@@ -37,7 +36,7 @@ WeightStrides GemmShape::getWeightStrides() const {
 
 Expected<GemmTiling> GemmTiling::parse(StringRef text) {
   GemmTiling tiling;
-  int pingPong = 0;
+  int pingPong = tiling.pingPong, dynamic = tiling.dynamic;
   for (StringRef entry : llvm::split(text, ',')) {
     auto [key, value] = entry.split(':');
     int *field = llvm::StringSwitch<int *>(key.trim())
@@ -45,28 +44,27 @@ Expected<GemmTiling> GemmTiling::parse(StringRef text) {
                      .Case("consumers", &tiling.consumers)
                      .Case("blocks", &tiling.blocks)
                      .Case("ping-pong", &pingPong)
-                     .Case("residents", &tiling.residents)
+                     .Case("dynamic", &dynamic)
                      .Case("stages", &tiling.stages)
-                     .Case("x", &tiling.x)
-                     .Case("y", &tiling.y)
-                     .Case("z", &tiling.z)
+
                      .Default(nullptr);
     if (!field)
       return createStringError("unknown key '" + key +
                                "'; expected rows, consumers, blocks, "
-                               "ping-pong, residents or stages");
+                               "ping-pong, dynamic or stages");
     if (value.trim().getAsInteger(10, *field))
       return createStringError("expected an integer for '" + key +
                                "', but got '" + value + "'");
   }
   tiling.pingPong = pingPong != 0;
+  tiling.dynamic = dynamic != 0;
   return tiling;
 }
 
 std::string GemmTiling::str() const {
   return llvm::formatv("rows:{0},consumers:{1},blocks:{2},ping-pong:{3},"
-                       "residents:{4},stages:{5}",
-                       rows, consumers, blocks, int(pingPong), residents,
+                       "dynamic:{4},stages:{5}",
+                       rows, consumers, blocks, int(pingPong), int(dynamic),
                        stages);
 }
 
@@ -99,7 +97,7 @@ static llvm::Error checkRanges(const GemmShape &shape,
        {Range{"rows", tiling.rows, 16, kMaxMmaColumns},
         Range{"consumers", tiling.consumers, tiling.pingPong ? 2 : 1, 2},
         Range{"blocks", tiling.blocks, GemmPlan::getMinBlocks(shape), 2},
-        Range{"residents", tiling.residents, 1, 3},
+
         Range{"stages", tiling.stages ? tiling.stages : 2, 2, kMaxStages}})
     if (value < min || value > max)
       return createStringError("expected '" + key + "' from " + Twine(min) +
@@ -142,13 +140,13 @@ static void planLoads(GemmPlan &plan) {
                    : plan.gathers                       ? LoadKind::Gather
                                                         : LoadKind::Boxes;
   // Small boxes load few rows beyond a tile; large ones need few instructions.
+
   plan.boxRows = plan.tiling.rows > 64 && plan.tiling.rows % 32 == 0 ? 32 : 16;
 }
 
 static llvm::Error planSharedMemory(GemmPlan &plan) {
   GemmTiling &tiling = plan.tiling;
-  int available =
-      kSharedBytes / tiling.residents - kReservedBytesPerBlock - kBarrierBytes;
+  int available = kSharedBytes - kBarrierBytes;
   auto getStagesBeside = [&](int stagingRows) {
     int staging = tiling.consumers * stagingRows * plan.getStagingPitch() *
                   GemmPlan::kElementBytes;
@@ -170,9 +168,8 @@ static llvm::Error planRegisters(GemmPlan &plan) {
   const GemmTiling &tiling = plan.tiling;
   int needed = plan.getConsumerWeightRows() * tiling.rows / kWarpGroupSize +
                kScalarRegisters;
-  int available =
-      llvm::alignDown(kRegisters / tiling.residents / plan.getThreadCount(), 8);
-  if (needed > available && tiling.residents == 1 && tiling.consumers == 2) {
+  int available = llvm::alignDown(kRegisters / plan.getThreadCount(), 8);
+  if (needed > available && tiling.consumers == 2) {
     // The producer gives up what it does not need.
     plan.producerRegisters = kProducerRegisters;
     available += (available - plan.producerRegisters) / tiling.consumers;

@@ -37,7 +37,7 @@ TileEntry TileSchedule::getEntry(I32 number) const {
 
 I32 TileSchedule::takeNumberAfter(I32 number) const {
   // Without a table no counter has been cleared, but tiles are all alike.
-  if (!table || plan.tiling.x == 1)
+  if (!table || !plan.tiling.dynamic)
     return number + k.blockCount;
   Var<I32> taken(k, 0);
   k.when(k.lane == 0, [&] {
@@ -50,11 +50,11 @@ Tile TileSchedule::decode(I32 number, const TileEntry &entry) const {
   // A group with n row tiles owns n * columnTiles consecutive numbers, so
   // `entry` is of the right band. Within the band, rows vary fastest.
   int64_t columnTiles = plan.getColumnTiles();
-  int band = plan.tiling.y ? plan.tiling.y : kBandTiles;
+
   I32 groupTiles = ceilDiv(entry.rows, plan.tiling.rows);
-  I32 firstInBand = entry.index / band * band;
-  I32 bandTiles = min(groupTiles - firstInBand, band);
-  I32 inBand = entry.index % band * columnTiles + number % columnTiles;
+  I32 firstInBand = entry.index / kBandTiles * kBandTiles;
+  I32 bandTiles = min(groupTiles - firstInBand, kBandTiles);
+  I32 inBand = entry.index % kBandTiles * columnTiles + number % columnTiles;
   I32 rowTile = firstInBand + inBand % bandTiles;
 
   // The group's rows are shared evenly, in wgmma's steps.

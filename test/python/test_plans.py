@@ -1,0 +1,64 @@
+"""Every GEMM tiling gives the right result, and the same bits as every other."""
+
+import pytest
+import torch
+
+import moe_mlir
+from inputs import Layer, on, random_logits
+from reference import assert_rows_close, same_bits
+
+pytestmark = pytest.mark.gpu
+
+# The cost model's tilings, and the shortest ring.
+TILINGS = [
+    "rows:32/rows:32,consumers:2,dynamic:0",
+    "rows:64",
+    "rows:192,consumers:2,blocks:2,ping-pong:1",
+    "rows:176,consumers:2,blocks:2",
+    "rows:16,consumers:2,stages:2",
+]
+LAYER = Layer(experts=25, k=1, hidden=328, inner=264, bias="bf16")
+
+
+def inputs_with_groups(sizes):
+    """Inputs that send `sizes[e]` tokens, in no order, to expert e."""
+    chosen = torch.repeat_interleave(torch.arange(len(sizes)), torch.tensor(sizes))
+    logits, *rest = LAYER.inputs(len(chosen))
+    logits[torch.randperm(len(chosen)), chosen] = 20
+    return [logits, *rest]
+
+
+@pytest.mark.parametrize("tiling", TILINGS)
+def test_every_tile_width(tiling):
+    executable = LAYER.compile("cuda", gemm_plan=tiling)
+    # Each width, full and with one row in its last step; then one long group.
+    for sizes in range(0, 200, 8), range(1, 200, 8), [0, 3500, 1]:
+        inputs = inputs_with_groups(list(sizes))
+        got = executable(*on("cuda", *inputs))
+        assert_rows_close(got, LAYER.expected(*inputs), 2)
+
+
+def test_a_token_has_the_same_bits_in_any_batch():
+    layer = Layer(experts=16, k=4, hidden=1088, inner=1152)
+    executable = layer.compile("cuda")
+    assert sum("gather_gemm" in name for name in executable.kernel_names) == 4
+    logits, x, *matrices = on("cuda", *layer.inputs(8192))
+    everything = executable(logits, x, *matrices)
+    for tokens in 1, 16, 17, 150, 250, 600, 700, 2000:
+        got = executable(logits[:tokens], x[:tokens], *matrices)
+        assert same_bits(got, everything[:tokens])
+
+
+def test_more_than_two_to_the_31_elements():
+    if torch.cuda.mem_get_info()[0] < 16e9:
+        pytest.skip("needs 16 GB on the GPU")
+    layer = Layer(experts=8, k=8, hidden=7168, inner=64)
+    tokens = 40_000
+    matrices = layer.matrices()
+    logits = random_logits(tokens, layer.experts)
+    x = torch.randn(tokens, layer.hidden, device="cuda", dtype=torch.bfloat16)
+    executable = moe_mlir.compile(layer.source(), target="sm_90a")
+    got = executable(logits.cuda(), x, *on("cuda", *matrices))
+    want = layer.expected(logits[-50:], x[-50:].cpu(), *matrices)
+    assert_rows_close(got[-50:], want, 2)
+    assert got.isfinite().all()

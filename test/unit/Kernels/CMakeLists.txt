@@ -1,0 +1,6 @@
+add_moe_unittest(MoEKernelsTests
+  GemmPlanTest.cpp
+
+  LINK_LIBS
+  MoEKernels
+  )

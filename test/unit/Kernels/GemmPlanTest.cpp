@@ -1,0 +1,112 @@
+//===- GemmPlanTest.cpp - Tests of GEMM planning --------------------------===//
+
+#include "moe/Kernels/GemmPlan.h"
+
+#include <gtest/gtest.h>
+
+using namespace mlir::moe::kernels;
+using llvm::cantFail;
+
+static GemmShape getGateUp(int64_t experts, int64_t hidden, int64_t inner) {
+  return {experts, inner, hidden, /*arity=*/2, /*gathers=*/true};
+}
+
+static GemmPlan getFirstPlan(const GemmShape &shape) {
+  return cantFail(planGemms(shape)).front().plans.front();
+}
+
+static std::string getError(const GemmShape &shape, llvm::StringRef forced) {
+  return toString(planGemms({shape, shape}, forced).takeError());
+}
+
+static void expectFitsHopper(const GemmPlan &plan) {
+  const GemmTiling &tiling = plan.tiling;
+  int staging =
+      tiling.consumers * plan.stagingRows * plan.getStagingPitch() * 2;
+  EXPECT_GE(tiling.stages, 4);
+  EXPECT_LT(tiling.stages * plan.getStageBytes() + staging, 227 * 1024);
+  EXPECT_EQ(tiling.rows % plan.boxRows, 0);
+  EXPECT_LE(128 * (plan.producerRegisters +
+                   tiling.consumers * plan.consumerRegisters),
+            64 * 1024);
+}
+
+static void expectCoversAllRows(const GemmShape &first,
+                                const GemmShape &second) {
+  int64_t covered = 0;
+  for (const GemmRegime &regime : cantFail(planGemms({first, second}))) {
+    EXPECT_GT(regime.maxRows, covered);
+    covered = regime.maxRows;
+    ASSERT_EQ(regime.plans.size(), 2u);
+    EXPECT_EQ(regime.plans[0].tiling.rows, regime.plans[1].tiling.rows);
+    for (const GemmPlan &plan : regime.plans)
+      expectFitsHopper(plan);
+  }
+  EXPECT_EQ(covered, INT64_MAX);
+}
+
+TEST(GemmPlan, EveryShapeGetsPlansThatFit) {
+  for (int64_t experts : {1, 8, 512})
+    for (int64_t hidden : {1, 75, 2880, 7168})
+      for (int64_t inner : {1, 64, 768, 14336})
+        for (GateLayout layout : {GateLayout::Halves, GateLayout::Interleaved,
+                                  GateLayout::Separate})
+          for (bool transposed : {false, true}) {
+            GemmShape gateUp = getGateUp(experts, hidden, inner);
+            GemmShape down = {experts, hidden, inner};
+            gateUp.gateLayout = layout;
+            gateUp.transposed = down.transposed = transposed;
+            expectCoversAllRows(gateUp, down);
+          }
+}
+
+TEST(GemmPlan, TilesGrowWithTheGroups) {
+  int64_t lastArea = 0;
+  for (const GemmRegime &regime :
+       cantFail(planGemms(getGateUp(128, 2048, 768)))) {
+    const GemmPlan &plan = regime.plans.front();
+    int64_t area = int64_t(plan.tiling.rows) * plan.getTileWeightRows();
+    EXPECT_GT(area, lastArea);
+    lastArea = area;
+  }
+}
+
+TEST(GemmPlan, AlignedWeightsOfAnyLayoutUseTMA) {
+  GemmShape shape = getGateUp(32, 2880, 2880);
+  EXPECT_EQ(getFirstPlan(shape).pairing, Pairing::Halves);
+  shape.gateLayout = GateLayout::Separate;
+  EXPECT_EQ(getFirstPlan(shape).pairing, Pairing::Blocks);
+  shape.gateLayout = GateLayout::Interleaved;
+  shape.transposed = true;
+  EXPECT_EQ(getFirstPlan(shape).pairing, Pairing::Neighbours);
+  EXPECT_EQ(getFirstPlan(shape).weightLoad, LoadKind::Boxes);
+  EXPECT_EQ(getFirstPlan(shape).inputLoad, LoadKind::Gather);
+}
+
+TEST(GemmPlan, OnlyTheUnalignedOperandLoadsSlowly) {
+  GemmPlan oddColumns = getFirstPlan(getGateUp(8, 64, 43));
+  EXPECT_EQ(oddColumns.weightLoad, LoadKind::Elements);
+  EXPECT_EQ(oddColumns.inputLoad, LoadKind::Gather);
+  EXPECT_EQ(getFirstPlan(getGateUp(8, 75, 64)).inputLoad, LoadKind::Elements);
+}
+
+TEST(GemmPlan, APrintedTilingReadsBack) {
+  GemmTiling tiling = {96, 2, 2, true, false, 5};
+  EXPECT_EQ(cantFail(GemmTiling::parse(tiling.str())).str(), tiling.str());
+}
+
+TEST(GemmPlan, AForcedTilingIsChecked) {
+  GemmShape shape = getGateUp(8, 256, 128);
+  EXPECT_EQ(getError(shape, "rows:x"),
+            "expected an integer for 'rows', but got 'x'");
+  EXPECT_EQ(getError(shape, "rows:40"),
+            "expected 'rows' to be a multiple of 16, but got 40");
+  EXPECT_EQ(getError(shape, "ping-pong:1"),
+            "expected 'consumers' from 2 to 2, but got 1");
+  EXPECT_EQ(getError(shape, "rows:32/rows:64"),
+            "expected the same 'rows' for all GEMMs of a layer");
+  EXPECT_EQ(getError(shape, "rows:256,stages:8"),
+            "shared memory holds 5 stages of 40960 bytes, but 8 are needed");
+  EXPECT_EQ(getError(shape, "rows:256,consumers:2,blocks:2"),
+            "a consumer needs 288 registers, but has 224");
+}
