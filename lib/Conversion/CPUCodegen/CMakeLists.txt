@@ -3,7 +3,10 @@ add_moe_library(MoECPUCodegen
   DotProducts.cpp
   ExpandArithmetic.cpp
   KeepLoopsRolled.cpp
+  KernelBuilder.cpp
   LowerToLoops.cpp
+  Matmul.cpp
+  OuterProducts.cpp
   TileMatmuls.cpp
   VectorizeMatmuls.cpp
   WidenRows.cpp

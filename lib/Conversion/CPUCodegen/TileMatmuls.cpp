@@ -1,6 +1,6 @@
 //===- TileMatmuls.cpp - Tasks and cache blocks of matmuls ----------------===//
 
-#include "DotProducts.h"
+#include "Matmul.h"
 #include "moe/Conversion/CPUCodegen/Passes.h"
 
 #include "mlir/Analysis/AliasAnalysis.h"
@@ -30,8 +30,8 @@ struct CPUTileMatmulsPass
   void runOnOperation() override;
 
 private:
-  int64_t getRowsInBlock(MemRefType lhs) const;
-  void tile(const DotProducts &matmul) const;
+  int64_t getRowsInBlock(const Matmul &matmul) const;
+  void tile(const Matmul &matmul) const;
 };
 
 } // namespace
@@ -57,10 +57,11 @@ static Value slice(ImplicitLocOpBuilder &b, Value matrix, Span rows,
 
 /// Returns the parallel loop around `matmul` if the rest of its body can be
 /// repeated for each block of columns, and null otherwise.
-static scf::ParallelOp getLoopToExtend(const DotProducts &matmul) {
+static scf::ParallelOp getLoopToExtend(const Matmul &matmul) {
   auto loop = dyn_cast<scf::ParallelOp>(matmul.op->getParentOp());
   if (!loop || loop.getNumResults() != 0 ||
-      cast<MemRefType>(matmul.rhs.getType()).isDynamicDim(0))
+      cast<MemRefType>(matmul.rhs.getType())
+          .isDynamicDim(matmul.getColumnAxis()))
     return nullptr;
 
   AliasAnalysis aliases(loop);
@@ -74,62 +75,76 @@ static scf::ParallelOp getLoopToExtend(const DotProducts &matmul) {
              : nullptr;
 }
 
-/// Puts `matmul` in a parallel loop over its columns in steps of `step`, and
-/// returns the induction variable.
-static Value distributeColumns(const DotProducts &matmul, int64_t step) {
-  ImplicitLocOpBuilder b(matmul.op->getLoc(), matmul.op);
-  scf::ParallelOp loop = getLoopToExtend(matmul);
-  if (loop)
-    b.setInsertionPoint(loop);
-
-  Value begin = constant(b, 0);
-  Value end = b.createOrFold<memref::DimOp>(matmul.rhs, 0);
-  Value stride = constant(b, step);
-  if (!loop) {
-    loop = scf::ParallelOp::create(b, begin, end, stride);
-    matmul.op->moveBefore(loop.getBody()->getTerminator());
-    return loop.getInductionVars().front();
-  }
-  loop.getLowerBoundMutable().append(begin);
-  loop.getUpperBoundMutable().append(end);
-  loop.getStepMutable().append(stride);
+/// Adds a last axis to `loop`, over the columns of `matmul` in steps of `step`,
+/// and returns its induction variable.
+static Value addColumnAxis(scf::ParallelOp loop, const Matmul &matmul,
+                           int64_t step) {
+  ImplicitLocOpBuilder b(matmul.op->getLoc(), loop);
+  loop.getLowerBoundMutable().append(constant(b, 0));
+  loop.getUpperBoundMutable().append(
+      b.createOrFold<memref::DimOp>(matmul.rhs, matmul.getColumnAxis()));
+  loop.getStepMutable().append(constant(b, step));
   return loop.getBody()->addArgument(b.getIndexType(), b.getLoc());
 }
 
-int64_t CPUTileMatmulsPass::getRowsInBlock(MemRefType lhs) const {
-  if (lhs.isDynamicDim(1) || lhs.getDimSize(1) == 0)
+/// A kernel returns again and again to its rows of the left operand or, if the
+/// weights are transposed, to those of the sums.
+int64_t CPUTileMatmulsPass::getRowsInBlock(const Matmul &matmul) const {
+  auto type = cast<MemRefType>(
+      (matmul.transposed ? matmul.sums : matmul.lhs).getType());
+  int64_t width = matmul.transposed ? transposedColumns : type.getDimSize(1);
+  if (ShapedType::isDynamic(width) || width == 0)
     return rowMultiple;
-  int64_t rowBytes = lhs.getDimSize(1) * lhs.getElementTypeBitWidth() / 8;
+  int64_t rowBytes = width * type.getElementTypeBitWidth() / 8;
   return std::max<int64_t>(cacheBytes / rowBytes / rowMultiple, 1) *
          rowMultiple;
 }
 
-void CPUTileMatmulsPass::tile(const DotProducts &matmul) const {
-  Value column = distributeColumns(matmul, columns);
+void CPUTileMatmulsPass::tile(const Matmul &matmul) const {
   ImplicitLocOpBuilder b(matmul.op->getLoc(), matmul.op);
+  int64_t columnsInTask = matmul.transposed ? transposedColumns : columns;
+  scf::ParallelOp outerLoop = getLoopToExtend(matmul);
+  Value zero = constant(b, 0);
   Value numRows = b.createOrFold<memref::DimOp>(matmul.lhs, 0);
-  Value numColumns = b.createOrFold<memref::DimOp>(matmul.rhs, 0);
-  Span depth{b.getIndexAttr(0),
-             memref::getMixedSize(b, b.getLoc(), matmul.rhs, 1)};
-  Span columnBlock = getBlock(b, column, constant(b, columns), numColumns);
+  Value numColumns =
+      b.createOrFold<memref::DimOp>(matmul.rhs, matmul.getColumnAxis());
+  Value rowStep = constant(b, getRowsInBlock(matmul));
+  Value columnStep = constant(b, columnsInTask);
 
-  Value rowStep =
-      constant(b, getRowsInBlock(cast<MemRefType>(matmul.lhs.getType())));
-  auto loop = scf::ForOp::create(b, constant(b, 0), numRows, rowStep);
-  matmul.op->moveBefore(loop.getBody()->getTerminator());
+  // The number of rows varies within an outer loop, so it cannot be an axis.
+  Value column;
+  Block *body = nullptr;
+  if (outerLoop) {
+    column = addColumnAxis(outerLoop, matmul, columnsInTask);
+    body = scf::ForOp::create(b, zero, numRows, rowStep).getBody();
+  } else {
+    body = scf::ParallelOp::create(b, ValueRange{zero, zero},
+                                   ValueRange{numColumns, numRows},
+                                   ValueRange{columnStep, rowStep})
+               .getBody();
+    column = body->getArguments().front();
+  }
+  matmul.op->moveBefore(body->getTerminator());
+
   b.setInsertionPoint(matmul.op);
-  Span rowBlock = getBlock(b, loop.getInductionVar(), rowStep, numRows);
+  Span columnBlock = getBlock(b, column, columnStep, numColumns);
+  Span rowBlock = getBlock(b, body->getArguments().back(), rowStep, numRows);
+  Span depth{b.getIndexAttr(0), memref::getMixedSize(b, b.getLoc(), matmul.rhs,
+                                                     matmul.getDepthAxis())};
   matmul.op->setOperands({slice(b, matmul.lhs, rowBlock, depth),
-                          slice(b, matmul.rhs, columnBlock, depth),
+                          matmul.transposed
+                              ? slice(b, matmul.rhs, depth, columnBlock)
+                              : slice(b, matmul.rhs, columnBlock, depth),
                           slice(b, matmul.sums, rowBlock, columnBlock)});
 }
 
 void CPUTileMatmulsPass::runOnOperation() {
-  if (columns == 0 || rowMultiple == 0) {
+  if (columns == 0 || transposedColumns == 0 || rowMultiple == 0) {
     emitError(getOperation()->getLoc())
-        << "options 'columns' and 'row-multiple' must be positive";
+        << "options 'columns', 'transposed-columns' and 'row-multiple' must be "
+           "positive";
     return signalPassFailure();
   }
-  for (const DotProducts &matmul : findDotProducts(getOperation()))
+  for (const Matmul &matmul : findMatmuls(getOperation()))
     tile(matmul);
 }

@@ -1,11 +1,11 @@
-//===- WidenRows.cpp - f32 inputs for 16-bit grouped GEMMs ----------------===//
+//===- WidenRows.cpp - f32 inputs for 16-bit GEMMs ------------------------===//
 
 #include "moe/Conversion/CPUCodegen/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 
 namespace mlir::moe {
 #define GEN_PASS_DEF_CPUWIDENROWSPASS
@@ -46,21 +46,30 @@ static Value widen(IRRewriter &rewriter, Location loc, Value matrix) {
   return wide.getResult(0);
 }
 
-static void widenRows(IRRewriter &rewriter, linalg::MatmulOp matmul) {
-  auto loop = dyn_cast<scf::ForallOp>(matmul->getParentOp());
-  auto slice = matmul.getInputs()[0].getDefiningOp<tensor::ExtractSliceOp>();
-  if (!loop || !slice || !loop.isDefinedOutsideOfLoop(slice.getSource()) ||
-      !isa<BFloat16Type, Float16Type>(slice.getType().getElementType()) ||
+/// `widened` maps each matrix to its f32 values, which matmuls can share.
+static void widenRows(IRRewriter &rewriter, linalg::MatmulOp matmul,
+                      DenseMap<Value, Value> &widened) {
+  Value lhs = matmul.getInputs()[0];
+  auto slice = lhs.getDefiningOp<tensor::ExtractSliceOp>();
+  Value matrix = slice ? slice.getSource() : lhs;
+  if (!matmul.hasPureTensorSemantics() ||
+      matrix.getParentRegion()->getParentOfType<LoopLikeOpInterface>() ||
+      !isa<BFloat16Type, Float16Type>(getElementTypeOrSelf(matrix)) ||
       !getElementTypeOrSelf(matmul.getOutputs()[0]).isF32())
     return;
 
-  rewriter.setInsertionPoint(loop);
-  Value rows = widen(rewriter, matmul.getLoc(), slice.getSource());
+  Value &wide = widened[matrix];
+  if (!wide) {
+    rewriter.setInsertionPointAfterValue(matrix);
+    wide = widen(rewriter, matmul.getLoc(), matrix);
+  }
   rewriter.setInsertionPoint(matmul);
-  Value lhs = tensor::ExtractSliceOp::create(
-      rewriter, slice.getLoc(), slice.getType().clone(rewriter.getF32Type()),
-      rows, slice.getMixedOffsets(), slice.getMixedSizes(),
-      slice.getMixedStrides());
+  lhs = wide;
+  if (slice)
+    lhs = tensor::ExtractSliceOp::create(
+        rewriter, slice.getLoc(), slice.getType().clone(rewriter.getF32Type()),
+        wide, slice.getMixedOffsets(), slice.getMixedSizes(),
+        slice.getMixedStrides());
   rewriter.replaceOpWithNewOp<linalg::MatmulOp>(
       matmul, matmul.getResultTypes(), ValueRange{lhs, matmul.getInputs()[1]},
       matmul.getOutputs(), matmul->getAttrs());
@@ -71,8 +80,9 @@ namespace {
 struct CPUWidenRowsPass : moe::impl::CPUWidenRowsPassBase<CPUWidenRowsPass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
+    DenseMap<Value, Value> widened;
     getOperation()->walk(
-        [&](linalg::MatmulOp matmul) { widenRows(rewriter, matmul); });
+        [&](linalg::MatmulOp matmul) { widenRows(rewriter, matmul, widened); });
   }
 };
 

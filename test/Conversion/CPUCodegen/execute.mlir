@@ -1,5 +1,6 @@
-// The register tile of each kind of CPU agrees with upstream's plain loops. The
-// elements are small integers, so every order of summation is exact.
+// The register tile of each kind of CPU agrees with upstream's plain loops, for
+// both layouts of the weights. The elements are small integers, so every order
+// of summation is exact.
 
 // DEFINE: %{tile} =
 // DEFINE: %{run} = moe-opt %s -moe-cpu-tile-matmuls \
@@ -56,6 +57,14 @@ func.func @main() -> i32 {
       outs(%got : memref<?x?xf32>)
   linalg.contract indexing_maps = [#lhs, #rhs, #sums]
       ins(%a, %b : memref<?x?xf32>, memref<?x?xf32>)
+      outs(%want : memref<?x?xf32>)
+
+  %t = call @matrix(%k, %n) : (index, index) -> memref<?x?xf32>
+  linalg.matmul ins(%a, %t : memref<?x?xf32>, memref<?x?xf32>)
+      outs(%got : memref<?x?xf32>)
+  linalg.contract
+      indexing_maps = [#lhs, affine_map<(m, n, k) -> (k, n)>, #sums]
+      ins(%a, %t : memref<?x?xf32>, memref<?x?xf32>)
       outs(%want : memref<?x?xf32>)
 
   %zero = arith.constant 0 : i32

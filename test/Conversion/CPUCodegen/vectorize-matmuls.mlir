@@ -19,8 +19,10 @@
 // CHECK-NEXT: arith.extf %{{.*}} : vector<4xbf16> to vector<4xf32>
 // CHECK-COUNT-6: vector.fma %{{.*}} : vector<4xf32>
 // CHECK-NOT: vector.fma
-// CHECK-COUNT-6: memref.load
-// CHECK-COUNT-6: memref.store
+// CHECK-COUNT-3: vector.load %{{.*}} : memref<?x50xf32>, vector<1xf32>
+// CHECK-COUNT-3: vector.store
+// CHECK-COUNT-3: vector.load %{{.*}} : memref<?x50xf32>, vector<1xf32>
+// CHECK-COUNT-3: vector.store
 // CHECK: scf.if
 // CHECK: %{{.*}}:3 = scf.for %{{.*}} = %c0 to %c64 step %c4
 // CHECK-NOT: linalg.matmul
@@ -43,6 +45,31 @@ func.func @remainder(%a: memref<?x67xf32>, %b: memref<6x67xf32>,
   linalg.matmul indexing_maps = [#lhs, #rhs, #sums]
       ins(%a, %b : memref<?x67xf32>, memref<6x67xf32>)
       outs(%c : memref<?x6xf32>)
+  return
+}
+
+// The last tile of whole vectors repeats the one at 40, and the three columns
+// that are left go one at a time.
+// CHECK-LABEL: func @transposed
+// CHECK: scf.for %[[TOP:.*]] = %c0 to %c70 step %c16
+// CHECK: %[[BOTTOM:.*]] = arith.minui %{{.*}}, %c70
+// CHECK: scf.for %{{.*}} = %c0 to %c44 step %c12
+// CHECK-COUNT-3: arith.minui %{{.*}}, %c40
+// CHECK: %{{.*}}:6 = scf.for %[[K:.*]] = %[[TOP]] to %[[BOTTOM]] step %c1
+// CHECK-NEXT: %[[BELOW:.*]] = arith.addi %[[K]], %c16
+// CHECK-NEXT: memref.prefetch %{{.*}}[%[[BELOW]],
+// CHECK-COUNT-3: vector.load %{{.*}}[%[[K]], {{.*}}, vector<4xbf16>
+// CHECK: vector.broadcast
+// CHECK-COUNT-6: vector.fma %{{.*}} : vector<4xf32>
+// CHECK-COUNT-6: vector.store %{{.*}}, vector<4xf32>
+// CHECK: scf.for %{{.*}} = %c44 to %c47 step %c3
+// CHECK-COUNT-3: vector.fma %{{.*}} : vector<1xf32>
+// CHECK-NOT: vector.fma
+// CHECK: return
+func.func @transposed(%a: memref<?x70xf32>, %b: memref<70x47xbf16>,
+                      %c: memref<?x47xf32>) {
+  linalg.matmul ins(%a, %b : memref<?x70xf32>, memref<70x47xbf16>)
+      outs(%c : memref<?x47xf32>)
   return
 }
 

@@ -37,3 +37,19 @@ func.func @produced(%x: tensor<?x16xbf16>, %w: tensor<4x24x16xbf16>,
       -> tensor<?x24xbf16>
   return %y : tensor<?x24xbf16>
 }
+
+// CHECK-LABEL: func @shared_by_two
+// CHECK: %[[WIDE:.*]] = linalg.copy {{.*}} -> tensor<?x16xf32>
+// CHECK-NOT: linalg.copy
+// CHECK: linalg.matmul {{.*}}ins(%[[WIDE]], %{{.*}} : tensor<?x16xf32>, tensor<8x16xf32>)
+// CHECK-NOT: linalg.copy
+// CHECK: linalg.matmul ins(%[[WIDE]], %{{.*}} : tensor<?x16xf32>, tensor<16x1xf16>)
+func.func @shared_by_two(%x: tensor<?x16xf16>, %router: tensor<8x16xf32>,
+                         %gate: tensor<16x1xf16>)
+    -> (tensor<?x8xf32>, tensor<?x1xf32>) {
+  %logits = moe.grouped_gemm %x, %router
+      : (tensor<?x16xf16>, tensor<8x16xf32>) -> tensor<?x8xf32>
+  %gates = moe.grouped_gemm %x, %gate transposed
+      : (tensor<?x16xf16>, tensor<16x1xf16>) -> tensor<?x1xf32>
+  return %logits, %gates : tensor<?x8xf32>, tensor<?x1xf32>
+}

@@ -121,3 +121,41 @@ func.func @partly_known_sizes(%slots: tensor<3x?x?xf32>,
       : (tensor<3x?x?xf32>, tensor<?x2xf16>) -> tensor<3x16xf32>
   return %y : tensor<3x16xf32>
 }
+
+// Each option works on sizes that are all dynamic.
+// CHECK-LABEL: func @dynamic_gating
+// CHECK: math.log1p
+// CHECK-COUNT-2: scf.forall (
+// CHECK: return %{{.*}} : tensor<?x3xf32>, tensor<?x3xi32>
+func.func @dynamic_gating(%logits: tensor<?x?xf16>, %bias: tensor<?xf32>)
+    -> (tensor<?x3xf32>, tensor<?x3xi32>) {
+  %weights, %ids = moe.topk_gating %logits bias(%bias) k(2)
+      scoring(sqrt_softplus) groups(4) shared_experts(1)
+      : (tensor<?x?xf16>, tensor<?xf32>) -> (tensor<?x3xf32>, tensor<?x3xi32>)
+  return %weights, %ids : tensor<?x3xf32>, tensor<?x3xi32>
+}
+
+// CHECK-LABEL: func @dynamic_padded_chain
+// CHECK: linalg.matmul ins({{.*}} -> tensor<?x?xf32>
+// CHECK: tensor.extract_slice %{{.*}}[0, 0, 1] {{.*}} [1, 1, 2]
+// CHECK: return %{{.*}} : tensor<?x?x?xf32>
+func.func @dynamic_padded_chain(
+    %x: tensor<?x?xf32>, %ids: tensor<?x?xi64>, %map: tensor<?xi32>,
+    %w: tensor<?x?x?xf32>) -> tensor<?x?x?xf32> {
+  %rows, %offsets, %positions = moe.permute %x, %ids expert_map(%map)
+      num_experts(4) capacity(3) padded
+      : (tensor<?x?xf32>, tensor<?x?xi64>, tensor<?xi32>)
+      -> (tensor<?x?x?xf32>, tensor<?xi32>, tensor<?x?xi32>)
+  %gate_up = moe.grouped_gemm %rows, %w, %offsets transposed
+      : (tensor<?x?x?xf32>, tensor<?x?x?xf32>, tensor<?xi32>)
+      -> tensor<?x?x?xf32>
+  %hidden = moe.activation %gate_up interleaved
+      : (tensor<?x?x?xf32>) -> tensor<?x?x?xf32> {
+  ^bb0(%gate: f32, %up: f32):
+    %h = arith.mulf %gate, %up : f32
+    moe.yield %h : f32
+  }
+  %slots = moe.unpermute %hidden, %positions
+      : (tensor<?x?x?xf32>, tensor<?x?xi32>) -> tensor<?x?x?xf32>
+  return %slots : tensor<?x?x?xf32>
+}

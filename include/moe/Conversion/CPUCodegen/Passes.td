@@ -6,11 +6,11 @@
 include "mlir/Pass/PassBase.td"
 
 def CPUWidenRowsPass : Pass<"moe-cpu-widen-rows"> {
-  let summary = "Widen the rows of a 16-bit grouped GEMM to f32 once";
+  let summary = "Widen the rows of a 16-bit GEMM to f32 once";
   let description = [{
-    Applies, on tensors, to each `linalg.matmul` into f32 that an `scf.forall`
-    runs on slices of a 16-bit left operand. That operand is widened before the
-    loop, by the op that produces it if possible, since the kernel would
+    Applies, on tensors, to each `linalg.matmul` into f32 whose left operand is
+    a 16-bit tensor from outside all loops, or a slice of one. That tensor is
+    widened once, by the op that produces it if possible, since the kernel would
     otherwise widen it again for every few columns. The weights stay as they
     are, and no result changes.
   }];
@@ -24,19 +24,23 @@ def CPUWidenRowsPass : Pass<"moe-cpu-widen-rows"> {
 def CPUTileMatmulsPass : Pass<"moe-cpu-tile-matmuls"> {
   let summary = "Split matmuls into tasks for threads and blocks for the cache";
   let description = [{
-    Applies to each `linalg.matmul` on buffers that multiplies [M, K] by
-    [N, K] into f32, with K contiguous. Blocks of columns become the iterations
-    of an `scf.parallel`, and each walks over its rows in blocks that stay in
-    the cache. K is never split, so no sum depends on the number of threads.
+    Applies to each `linalg.matmul` on buffers that multiplies [M, K] by [N, K]
+    or by transposed weights [K, N] into f32, with contiguous last axes. Blocks
+    of columns, and blocks of rows that stay in the cache, become the iterations
+    of an `scf.parallel`. K is never split, so no sum depends on the number of
+    threads.
 
     Where the matmul is all that an enclosing `scf.parallel` writes, as in a
     decomposed grouped GEMM, the columns become one more axis of that loop, so
-    that threads can share one expert.
+    that threads can share one expert. Each task then walks over its rows.
   }];
   let options = [
     Option<"columns", "columns", "unsigned", "48", "Columns in a task">,
+    Option<"transposedColumns", "transposed-columns", "unsigned", "384",
+           "Columns in a task, for transposed weights">,
     Option<"cacheBytes", "cache-bytes", "unsigned", "196608",
-           "Bytes of the left operand in a block of rows">,
+           "Bytes in a block of rows: of the left operand or, for transposed "
+           "weights, of the sums">,
     Option<"rowMultiple", "row-multiple", "unsigned", "4",
            "The rows in a block are a multiple of this">,
   ];
@@ -48,19 +52,25 @@ def CPUTileMatmulsPass : Pass<"moe-cpu-tile-matmuls"> {
 }
 
 def CPUVectorizeMatmulsPass : Pass<"moe-cpu-vectorize-matmuls"> {
-  let summary = "Lower matmuls to a register-blocked kernel of dot products";
+  let summary = "Lower matmuls to register-blocked kernels";
   let description = [{
     Replaces the matmuls that `moe-cpu-tile-matmuls` accepts by loops over
-    tiles of `rows` by `columns` dot products. Each is held in one f32 vector
-    register and vectorised along K, so both operands are read where they lie,
-    and 16-bit elements are widened in registers. Each tile prefetches its share
-    of the next columns. The order of a sum depends on K and `lanes` alone.
+    tiles of `rows` by `columns` f32 vector registers. Both operands are read
+    where they lie, 16-bit elements are widened in registers, and the weights
+    that come next are prefetched.
+
+    For weights [N, K], a register holds one dot product, vectorised along K;
+    the order of a sum depends on K and `lanes` alone. For weights [K, N], it
+    holds `lanes` columns, and K is summed in runs of `band`; the order depends
+    on K and `band` alone.
   }];
   let options = [
     Option<"lanes", "lanes", "unsigned", "8",
            "f32 lanes in a vector register; a power of two">,
     Option<"rows", "rows", "unsigned", "4", "Rows in a register tile">,
     Option<"columns", "columns", "unsigned", "3", "Columns in a register tile">,
+    Option<"band", "band", "unsigned", "16",
+           "Rows of transposed weights that are read together">,
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
