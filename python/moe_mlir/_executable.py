@@ -69,12 +69,13 @@ class Function:
         if not all(map(framework.is_dense, inputs)):
             return lambda tensors: self(*tensors)
         operands = self._operands(tuple(inputs))
-        device, view, empty = operands.device, framework.view, framework.empty
+        device = operands.device
         shapes = self._native.output_shapes(operands.views)
         types = list(zip(shapes, (spec.dtype for spec in self.outputs), strict=True))
         workspace_shape = (self._native.workspace_size(operands.views),)
 
         def call(tensors: Sequence[Any]) -> Any:
+            view, empty = framework.view, framework.empty
             results = [empty(shape, dtype, device) for shape, dtype in types]
             self._native.run(
                 list(map(view, tensors)),

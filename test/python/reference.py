@@ -15,7 +15,7 @@ ACTIVATIONS = {
 
 
 def arity(activation):
-    return ACTIVATIONS.get(activation, activation).__code__.co_argcount
+    return ACTIVATIONS[activation].__code__.co_argcount
 
 
 def exact(tensor):
@@ -228,8 +228,9 @@ def padded_gemm(a, w, offsets, bias=None):
 
 
 def activate(x, activation):
-    function = ACTIVATIONS.get(activation, activation)
-    return function(*exact(x).chunk(arity(activation), -1))
+    if callable(activation):
+        return activation(exact(x))
+    return ACTIVATIONS[activation](*exact(x).chunk(arity(activation), -1))
 
 
 def experts(

@@ -76,3 +76,79 @@ def test_other_ops():
         ops.grouped_gemm(x[0], w, ids[0])
     with pytest.raises(ValueError, match="bias"):
         ops.grouped_gemm(x, w, ids[0], bias=torch.randn(4))
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "name"),
+    [
+        ({"scoring": "tanh"}, ValueError, "scoring"),
+        ({"bias": torch.zeros(7)}, ValueError, "bias"),
+        ({"bias": torch.zeros(8).int()}, TypeError, "bias"),
+        ({"renormalize": "no"}, TypeError, "renormalize"),
+        ({"groups": 3}, ValueError, "groups"),
+        ({"groups": 8}, ValueError, "groups"),
+        ({"groups": 2, "topk_groups": 3}, ValueError, "topk_groups"),
+        ({"group_score": "sum"}, ValueError, "group_score"),
+        ({"scale": torch.nan}, ValueError, "scale"),
+        ({"scale": 1e39}, ValueError, "scale"),
+        ({"scale": [2.0]}, TypeError, "scale"),
+        ({"scale": torch.tensor(2.0)}, TypeError, "scale"),
+        ({"shared_experts": -1}, ValueError, "shared_experts"),
+        ({"given_ids": torch.zeros(3, 3).int()}, ValueError, "given_ids"),
+        ({"given_ids": torch.zeros(3, 2).int(), "groups": 2}, ValueError, "given_ids"),
+        ({"logits": None}, TypeError, "logits"),
+        ({"sorted": True}, TypeError, "sorted"),
+    ],
+)
+def test_bad_router(options, error, name):
+    with pytest.raises(error, match=rf"\b{name}\b"):
+        ops.topk_gating(**{"logits": torch.randn(3, 8), "k": 2} | options)
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"capacity": 0}, "capacity"),
+        ({"order": "random"}, "order"),
+        ({"expert_map": torch.zeros(2, 8).int()}, "expert_map"),
+        ({"swiglu_limit": -1.0}, "swiglu_limit"),
+        ({"swiglu_limit": 1.0, "activation": "geglu"}, "swiglu_limit"),
+        ({"b_up": torch.zeros(8, 8)}, "b_up"),
+        ({"w_up": torch.zeros(8, 8, 16)}, "w_up"),
+        ({"w_up": torch.zeros(8, 8, 16), "interleaved": True}, "interleaved"),
+        ({"activation": torch.nn.GLU(), "interleaved": True}, "interleaved"),
+        ({"activation": torch.relu}, "w_gate_up"),
+        ({"addend": torch.zeros(5, 15)}, "addend"),
+        ({"addend": torch.zeros(5, 16), "weights": None}, "addend"),
+        ({"weight_on_input": True, "weights": None}, "weight_on_input"),
+    ],
+)
+def test_bad_experts(operands, options, name):
+    with pytest.raises(ValueError, match=rf"\b{name}\b"):
+        ops.dispatch_ffn_combine(**operands | options)
+
+
+def test_composite_ops_name_their_own_parameters():
+    x, w = torch.randn(3, 8), torch.randn(4, 8)
+    with pytest.raises(ValueError, match="w_router must have size 8"):
+        ops.route(x, w.T, 2)
+    with pytest.raises(ValueError, match="w_output_gate must have 1 row"):
+        ops.shared_expert(x, w, torch.randn(8, 2), w_output_gate=w)
+    with pytest.raises(ValueError, match="gate_logits must have the leading axes"):
+        ops.gate_dispatch(x, w, None, 2, 4, True)
+    with pytest.raises(ValueError, match="corr_bias must have size 8"):
+        ops.gate_dispatch(x, x, torch.randn(4), 2, 4, True)
+    with pytest.raises(ValueError, match="x must have 2 axes"):
+        ops.gate_dispatch(x[None], x, None, 2, 4, True)
+    with pytest.raises(ValueError, match="padded needs a capacity"):
+        ops.permute(x, x.int(), 4, padded=True)
+    with pytest.raises(ValueError, match="block_size"):
+        ops.align_blocks(x.int(), 4, 2**30)
+
+
+def test_a_good_call_does_not_excuse_a_bad_one():
+    logits = torch.randn(3, 8)
+    ops.topk_gating(logits, 1)
+    for k in 1.0, True:
+        with pytest.raises(TypeError, match="k must be"):
+            ops.topk_gating(logits, k)

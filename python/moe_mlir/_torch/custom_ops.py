@@ -80,10 +80,13 @@ def _no_gradient(cause: Any, shape: Any, dtype: Any, name: str) -> Any:
     raise NotImplementedError(_NO_GRADIENTS.format(f"torch.ops.moe_mlir.{name}"))
 
 
-def _refuse_tangents(tensors: list[Any]) -> None:
-    """Custom ops would drop the tangents of forward-mode differentiation."""
+def _refuse_transforms(tensors: list[Any]) -> None:
+    """Forward mode and torch.func.grad do not reach our backward function."""
     if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
         raise NotImplementedError(_NO_GRADIENTS.format("it in forward mode"))
+    transformed = torch._C._are_functorch_transforms_active()
+    if transformed and any(tensor.requires_grad for tensor in tensors):
+        raise NotImplementedError(_NO_GRADIENTS.format("it by torch.func"))
 
 
 def _empty_results(program: Program, inputs: list[Any]) -> list[Any]:
@@ -137,7 +140,7 @@ def call_op(name: str, arguments: dict[str, Any]) -> Any:
             like, width = arguments[op.tensors[0]], op.activation_width(arguments)
             arguments["activation"] = trace_under_dynamo(activation, like, width)
     else:
-        _refuse_tangents(list(op.split(arguments).values()))
+        _refuse_transforms(list(op.split(arguments).values()))
         if callable(activation):
             arguments["activation"] = activation = op.traced_activation(arguments)
         if not _fits_schema(op, arguments):
@@ -180,7 +183,7 @@ def _fake_program(source: str, inputs: list[Any]) -> list[Any]:
 
 def call_program(source: str, inputs: list[Any]) -> Any:
     if not torch.compiler.is_dynamo_compiling():
-        _refuse_tangents(inputs)
+        _refuse_transforms(inputs)
     results = torch.ops.moe_mlir.program(source, inputs)
     return results[0] if len(results) == 1 else tuple(results)
 

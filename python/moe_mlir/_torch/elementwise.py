@@ -31,9 +31,19 @@ def _sub(a: Operand, b: Operand, alpha: float = 1) -> Scalar:
     return as_float(a) - (b if alpha == 1 else b * alpha)
 
 
+def _floor_divide(a: Operand, b: Operand) -> Scalar:
+    # A GPU's quotient is approximate, and so may floor to a neighbour.
+    guess = apply("math.floor", as_float(a) / b)
+    rest = apply("math.fma", -guess, b, a) * _sign(b)
+    too_low = compare("oge", rest, apply("math.absf", b))
+    return guess + too_low - compare("olt", rest, 0)
+
+
 def _div(a: Operand, b: Operand, rounding_mode: str | None = None) -> Scalar:
-    quotient = as_float(a) / b
-    return apply(f"math.{rounding_mode}", quotient) if rounding_mode else quotient
+    if rounding_mode == "trunc":
+        magnitude = _floor_divide(apply("math.absf", a), apply("math.absf", b))
+        return magnitude * _sign(a) * _sign(b)
+    return _floor_divide(a, b) if rounding_mode else as_float(a) / b
 
 
 def _whole_power(base: Scalar, exponent: int) -> Scalar:
@@ -54,7 +64,8 @@ def _pow(base: Operand, exponent: Operand) -> Scalar:
             return apply("math.sqrt" if exponent > 0 else "math.rsqrt", base)
     # A GPU goes through the logarithm, which has no value at 0 or below.
     magnitude = apply("math.powf", apply("math.absf", base), exponent)
-    odd = compare("one", _fmod(exponent, 2), 0)
+    half = as_float(exponent) * 0.5
+    odd = compare("one", apply("math.floor", half), half)
     whole = compare("oeq", apply("math.floor", exponent), exponent)
     negative = select(whole, select(odd, -magnitude, magnitude), math.nan)
     power = select(compare("olt", base, 0), negative, magnitude)
@@ -65,7 +76,7 @@ def _fmod(a: Operand, b: Operand) -> Scalar:
     return as_float(a) - _div(a, b, "trunc") * b
 
 
-def _sign(x: Scalar) -> Scalar:
+def _sign(x: Operand) -> Scalar:
     return as_float(compare("ogt", x, 0)) - compare("olt", x, 0)
 
 
@@ -104,12 +115,13 @@ OPERATIONS: dict[str, Callable[..., Operand]] = {
     "copy": lambda destination, source, non_blocking=False: source,
     "div": _div,
     "fill": lambda x, value: value,
-    "floor_divide": partial(_div, rounding_mode="floor"),
+    "floor_divide": _floor_divide,
     "fmax": partial(apply, "arith.maxnumf"),
     "fmin": partial(apply, "arith.minnumf"),
     "fmod": _fmod,
     "gelu": gelu,
     "hardtanh": lambda x, min_val=-1, max_val=1: clamp(x, min_val, max_val),
+    "hypot": lambda a, b: apply("math.sqrt", as_float(a) * a + as_float(b) * b),
     "isnan": lambda x: compare("uno", x, x),
     "log10": lambda x: apply("math.log2", x) * math.log10(2),
     "logical_and": partial(logic, "arith.andi"),
@@ -125,7 +137,7 @@ OPERATIONS: dict[str, Callable[..., Operand]] = {
     "pow": _pow,
     "reciprocal": lambda x: 1 / x,
     "relu": lambda x: clamp(x, 0),
-    "remainder": lambda a, b: as_float(a) - _div(a, b, "floor") * b,
+    "remainder": lambda a, b: as_float(a) - _floor_divide(a, b) * b,
     "round": _round,
     "rsub": lambda a, b, alpha=1: _sub(b, a, alpha),
     "sgn": _sign,

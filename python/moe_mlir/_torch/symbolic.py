@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .._activations import TraceError
@@ -79,6 +80,21 @@ class Untraceable(TraceError):
     def __init__(self, op: Any, reason: str) -> None:
         super().__init__(f"activation: cannot trace {op.overloadpacket}: {reason}")
         self.reason = reason
+
+
+class NoRandomness(TorchDispatchMode):  # type: ignore[misc]
+    """Sees also the operations that take no traced tensor."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Saves the seconds that importing Dynamo takes.
+
+    def __torch_dispatch__(
+        self, op: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if torch.Tag.nondeterministic_seeded in op.tags:
+            raise Untraceable(op, "it is random")
+        return op(*args, **kwargs or {})
 
 
 def _overlap(a: torch.Tensor, b: torch.Tensor) -> bool:
@@ -165,13 +181,14 @@ def _record_elementwise(
 def _decompose(op: Any, args: Any, kwargs: Any) -> Any:
     from torch._decomp import decomposition_table
 
-    if op not in decomposition_table:
-        raise Untraceable(op, "it is no elementwise operation that a kernel has")
     try:
-        return decomposition_table[op](*args, **kwargs)
+        result = decomposition_table.get(op, op.decompose)(*args, **kwargs)
     except Untraceable as error:
         # The user knows the outer operation.
         raise Untraceable(op, error.reason) from None
+    if result is NotImplemented:
+        raise Untraceable(op, "it is not elementwise, or has no scalar form")
+    return result
 
 
 def _record(op: Any, args: Any, kwargs: Any) -> Any:
@@ -180,8 +197,6 @@ def _record(op: Any, args: Any, kwargs: Any) -> Any:
         return _record_move(op, args[0], args[1:], kwargs)
     if name in ("_local_scalar_dense", "equal", "is_nonzero"):
         raise Untraceable(op, "Python reads a tensor's value, as `if` and item() do")
-    if torch.Tag.nondeterministic_seeded in op.tags:
-        raise Untraceable(op, "it is random")
 
     name = name.removesuffix("_")
     build = OPERATIONS.get(name)

@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from .._activations import Activation, TraceError
 from .._scalars import Scalar, as_float, post_order, region
 from .guards import Guards, code_of
-from .symbolic import Input, Symbolic
+from .symbolic import Input, NoRandomness, Symbolic
 
 # More than one, so that mixing rows shows.
 ROWS = 3
@@ -89,7 +89,8 @@ def trace(function: Callable[..., Any], arity: int, width: int) -> Activation:
         peers: list[Symbolic] = []
         tensors = [Symbolic(Input(x), x.float(), peers) for x in inputs]
         try:
-            result = function(*tensors)
+            with NoRandomness():
+                result = function(*tensors)
         except TraceError:
             raise
         except Exception as error:
