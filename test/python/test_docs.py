@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-EXAMPLES = re.findall(
-    r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S
+PAGES = "".join(
+    (ROOT / f"docs/{page}.md").read_text() for page in ["python", "porting"]
 )
+EXAMPLES = re.findall(r"```python\n(.*?)```", PAGES, re.S)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
