@@ -26,7 +26,9 @@ class Block(nn.Module):
     def __init__(self):
         super().__init__()
         self.router = nn.Parameter(random_matrix(8, 64))
-        self.gate_up, self.down = (nn.Parameter(w.mT.contiguous()) for w in LAYER.matrices())
+        self.gate_up, self.down = (
+            nn.Parameter(w.mT.contiguous()) for w in LAYER.matrices()
+        )
         self.limit, self.act = 1.0, nn.SiLU()
 
     def apply_gate(self, gate_up):
@@ -47,7 +49,9 @@ def tokens(count, device):
 def every_op(x, logits, expert_map, w_gate_up, w_down):
     weights, ids = ops.topk_gating(logits, 2)
     rows, offsets, positions = ops.permute(x, ids, 8)
-    inner = ops.activation(ops.grouped_gemm(rows, w_gate_up, offsets), lambda a, b: a * b)
+    inner = ops.activation(
+        ops.grouped_gemm(rows, w_gate_up, offsets), lambda a, b: a * b
+    )
     return (
         ops.combine(ops.unpermute(inner, positions), weights),
         ops.dispatch_ffn_combine(x, ids, weights, w_gate_up, w_down),
@@ -77,12 +81,16 @@ def test_one_graph_serves_every_op_and_token_count(device):
 
 def test_fake_results_are_like_real_ones():
     inputs = inputs_of_every_op(7, "cpu")
-    for fake, real in zip(every_op(*on("meta", *inputs)), every_op(*inputs), strict=True):
+    for fake, real in zip(
+        every_op(*on("meta", *inputs)), every_op(*inputs), strict=True
+    ):
         assert fake.is_meta
         assert (fake.shape, fake.dtype) == (real.shape, real.dtype)
 
 
-def test_opcheck():
+def test_opcheck(monkeypatch):
+    # Guard bytes would give the real results a storage offset.
+    monkeypatch.undo()
     x, ids, weights = LAYER.tokens(5)
     operands = x, ids, weights, *map(stored_transposed, LAYER.matrices())
     for op, arguments in [
@@ -127,7 +135,9 @@ def test_compiled_code_follows_what_the_activation_reads():
 def test_activation_with_a_parameter_is_traced_beforehand():
     x, prelu = torch.randn(3, 8), nn.PReLU()
     compiled = torch.compile(ops.activation, fullgraph=True, backend="eager")
-    with pytest.raises(Exception, match=r"pass the result of moe_mlir\.trace_activation"):
+    with pytest.raises(
+        Exception, match=r"pass the result of moe_mlir\.trace_activation"
+    ):
         compiled(x, prelu)
     torch.testing.assert_close(compiled(x, moe_mlir.trace_activation(prelu)), prelu(x))
 
