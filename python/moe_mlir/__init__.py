@@ -5,12 +5,12 @@ import sys
 from . import _native, ops
 from ._activations import Activation, TraceError, trace_activation
 from ._executable import CompileError, Executable, Function, TensorSpec, compile
+from ._op import register_custom_ops
 from ._operands import CopyWarning
 from ._program import Program, trace
 
-# Otherwise the ops are registered when PyTorch first has to see one.
 if "torch" in sys.modules:
-    from ._torch import custom_ops  # noqa: F401
+    register_custom_ops()
 
 __version__ = _native.VERSION
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "TraceError",
     "compile",
     "ops",
+    "register_custom_ops",
     "trace",
     "trace_activation",
 ]

@@ -1,6 +1,7 @@
 """Makes a function that appends ops to a graph callable on tensors too."""
 
 import functools
+import importlib
 import inspect
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -83,6 +84,14 @@ class Op:
     def traced_activation(self, arguments: dict[str, Any]) -> Activation:
         width = int(self.activation_width(arguments))
         return trace_activation(arguments["activation"], width)
+
+
+def register_custom_ops() -> None:
+    """Makes torch.ops.moe_mlir exist, as loading an exported program needs.
+
+    The ops do this themselves when PyTorch first has to see one.
+    """
+    importlib.import_module("._torch.custom_ops", __package__)
 
 
 def op(

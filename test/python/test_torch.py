@@ -91,6 +91,7 @@ def test_fake_results_are_like_real_ones():
 def test_opcheck(monkeypatch):
     # Guard bytes would give the real results a storage offset.
     monkeypatch.undo()
+    moe_mlir.register_custom_ops()
     x, ids, weights = LAYER.tokens(5)
     operands = x, ids, weights, *map(stored_transposed, LAYER.matrices())
     for op, arguments in [

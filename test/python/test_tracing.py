@@ -165,6 +165,7 @@ def write_through_a_view(t):
         (lambda x: x @ torch.ones(16, 16), "mm"),
         (lambda x: x.lgamma(), "lgamma"),
         (lambda x: x * torch.arange(16), "mul.*several constants"),
+        (lambda x: x * torch.ones(999).sum(), "sum.*many constants"),
         (lambda x: x + torch.rand_like(x), "rand_like.*random"),
         (lambda x: x + torch.rand(()), "rand.*random"),
         (functional.dropout, "bernoulli.*random"),
@@ -254,6 +255,22 @@ def test_no_trace_goes_stale(change, monkeypatch, traces):
     assert len(traces) == 1
     change(gate, monkeypatch)
     assert before != trace_activation(gate) == tracer.trace(gate, 1, 16)
+
+
+def test_a_method_is_watched_without_the_rest_of_its_module(traces):
+    class Experts(Gate):
+        def forward(self, x):
+            return x * self.array[0]
+
+        def apply_gate(self, gate, up):
+            return self.act(gate) * up
+
+    experts = Experts()
+    experts.array = np.ones(1)
+    for _ in range(2):
+        trace_activation(experts.apply_gate)
+        trace_activation(lambda x: experts.act(x))
+    assert len(traces) == 2
 
 
 def test_cells_and_state_that_cannot_be_watched():

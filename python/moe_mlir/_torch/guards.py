@@ -3,15 +3,16 @@
 From a function we follow whatever its code can read: cells, defaults, globals,
 and the attributes that any code on the way names. That gives a list of steps,
 each of which fetches a value from an earlier one and sums it up. The steps start
-at the function and hold no object, so they serve other functions of the same
-code too, and keep no model alive.
+at the function and hold none of its objects, so they serve other functions of the
+same code too, and keep no model alive.
 """
 
 import dis
 import enum
 import functools
+import itertools
+import logging
 import operator
-import sys
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -19,22 +20,26 @@ from typing import Any, NamedTuple
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
+from .symbolic import MAX_CONSTANTS
+
 MAX_STEPS = 400
-MAX_COMPARED_ELEMENTS = 256
 
 # Their functions depend on nothing but their arguments.
 _PURE_PACKAGES = frozenset(
     ["_functools", "_operator", "builtins", "functools", "math", "operator", "torch"]
 )
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None), slice, range)
-_CONSTANTS_OF_LIBRARIES = (enum.Enum, torch.dtype, torch.device)
-# What Python or torch.nn.Module reads, though no code on the way names it.
-_IMPLICIT_NAMES = """
-    __bool__ __call__ __enter__ __float__ __getattr__ __getitem__ __index__ __iter__
-    __mul__ __rmul__ _forward_hooks _forward_pre_hooks forward
+_FIXED = (enum.Enum, logging.Logger, torch.dtype, torch.device)
+# What Python or torch.nn.Module reads of an object that is called or passed on.
+_IMPLICIT = """
+    __bool__ __call__ __enter__ __float__ __getitem__ __index__ __iter__ __mul__
+    __rmul__ _forward_hooks _forward_pre_hooks forward
 """
+_IMPLICIT_NAMES = frozenset(_IMPLICIT.split())
+# The name of a value that the code reaches without one.
+_UNNAMED = ""
 
-Step = tuple[int, Callable[[Any], Any], Callable[[Any], Any], Any]
+Fetch = Callable[[Any], Any]
 
 
 class _Opaque(Exception):
@@ -57,17 +62,35 @@ def _is_pure_definition(value: Any) -> bool:
     if isinstance(value, types.MethodDescriptorType):
         return _is_pure(value.__objclass__.__module__)
     if isinstance(value, types.FunctionType):
-        # A wrapper takes its name from what it wraps, and holds that in a cell.
-        return _is_pure(value.__globals__.get("__name__")) and not value.__closure__
+        # A method names attributes, and a closure may wrap the user's function.
+        leads_on = value.__code__.co_varnames[:1] == ("self",) or value.__closure__
+        return _is_pure(value.__globals__.get("__name__")) and not leads_on
     kinds = type | types.BuiltinFunctionType | torch._ops.OpOverloadPacket
     return isinstance(value, kinds) and _is_pure(value.__module__)
 
 
-def _nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
+def _has_only_attributes(value: Any) -> bool:
+    """Whether its classes are written in Python, and so hold no other state."""
+    is_native = any(
+        isinstance(vars(base).get("__new__"), types.BuiltinFunctionType)
+        for base in type(value).__mro__[:-1]
+    )
+    return isinstance(value, types.SimpleNamespace) or not is_native
+
+
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _nested_code(constant)
+            yield from _instructions(constant)
+
+
+def _read_cell(index: int, function: Any) -> Any:
+    return function.__closure__[index].cell_contents
+
+
+def _read_global(name: str, function: Any) -> Any:
+    return function.__globals__[name]
 
 
 def _itself(value: Any) -> Any:
@@ -85,68 +108,84 @@ def _keys(container: Any) -> Any:
 
 def _kind(value: Any) -> Any:
     # The sizes show an attribute that was missing.
-    state = getattr(value, "__dict__", {})
-    parts = [state.get(name, ()) for name in ("_modules", "_parameters", "_buffers")]
-    return type(value), len(state), *map(len, parts)
+    if isinstance(value, torch.nn.Module):
+        members = len(value._modules), len(value._parameters), len(value._buffers)
+        return type(value), len(value.__dict__), members
+    return type(value), len(value.__dict__)
 
 
 class _TensorState:
-    """Compares equal for as long as a tensor holds the same."""
+    """Compares equal for as long as a trace would get the same from a tensor."""
 
     def __init__(self, tensor: torch.Tensor) -> None:
-        version = None if tensor.is_inference() else tensor._version
-        self.place = tensor.data_ptr(), tensor.shape, tensor.dtype, version
-        # Writes through `data` leave the version alone, so we compare values
-        # where we can. A graph that is being captured forbids reading them.
-        capturing = tensor.is_cuda and torch.cuda.is_current_stream_capturing()
+        self.origin: tuple[Any, ...] = tensor.shape, tensor.dtype
         self.values = None
-        if tensor.numel() <= MAX_COMPARED_ELEMENTS and not capturing:
-            with _disable_current_modes():
-                self.values = tensor.dtype, tensor.tolist()
+        if tensor.numel() > MAX_CONSTANTS:
+            return  # The tracer refuses to read it.
+        # Writes through `data` leave the version alone, so we compare values. But
+        # while a graph is being captured, the address and version must do.
+        if tensor.is_cuda:
+            self.origin += tensor.data_ptr(), tensor.is_inference() or tensor._version
+            if torch.cuda.is_current_stream_capturing():
+                return
+        with _disable_current_modes():
+            self.values = tensor.tolist()
 
-    def __eq__(self, other: Any) -> bool:
-        if self.values is None or other.values is None:
-            return bool(self.place == other.place)
-        return bool(self.values == other.values)
+    def __eq__(self, traced: Any) -> bool:
+        return self.origin == traced.origin and self.values in (None, traced.values)
+
+
+class _Object(NamedTuple):
+    """A value with attributes: what the code calls it, and which we have followed."""
+
+    names: set[str]
+    followed: set[str]
 
 
 class _Walk:
     def __init__(self, function: Any) -> None:
-        self.steps: list[Step] = []
-        self.aliases: list[tuple[int, int]] = []
+        self.guards = Guards([], [])
         self._values: list[Any] = [function]
         self._indices: dict[int, int] = {}
-        self._names = set(_IMPLICIT_NAMES.split())
-        # For the index of each object, the names already looked up in it.
-        self._objects: dict[int, set[str]] = {}
+        self._objects: dict[int, _Object] = {}
+        self._attributes = {"__getattr__"}
+        # Names whose values the code uses otherwise than for their attributes.
+        self._used_whole = {_UNNAMED}
 
         self._follow(0, _itself)
-        while any(done != self._names for done in self._objects.values()):
-            for index, done in list(self._objects.items()):
-                for name in sorted(self._names - done):
-                    done.add(name)
-                    self._follow_attribute(index, name)
+        while pending := list(self._pending_attributes()):
+            for index, name in pending:
+                self._objects[index].followed.add(name)
+                self._follow_attribute(index, name)
 
-    def _follow(self, parent: int, fetch: Callable[[Any], Any]) -> None:
-        if len(self.steps) == MAX_STEPS:
+    def _pending_attributes(self) -> Iterator[tuple[int, str]]:
+        for index, (names, followed) in self._objects.items():
+            implicit = _IMPLICIT_NAMES if names & self._used_whole else frozenset()
+            for name in sorted((self._attributes | implicit) - followed):
+                yield index, name
+
+    def _follow(self, parent: int, fetch: Fetch, name: str = _UNNAMED) -> None:
+        steps, aliases = self.guards
+        if len(steps) == MAX_STEPS:
             raise _Opaque
         value, index = fetch(self._values[parent]), len(self._values)
         self._values.append(value)
 
-        def guard(summary: Callable[[Any], Any]) -> None:
-            self.steps.append((parent, fetch, summary, summary(value)))
+        def guard(summary: Fetch) -> None:
+            steps.append((parent, fetch, summary, summary(value)))
 
         if isinstance(value, _CONSTANTS):
-            if isinstance(value, str):
-                self._names.add(value)
             guard(_constant)
-        elif isinstance(value, _CONSTANTS_OF_LIBRARIES) or _is_pure_definition(value):
+            self._note_string(value)
+        elif isinstance(value, _FIXED) or _is_pure_definition(value):
             guard(_itself)
         elif isinstance(value, torch.Tensor):
             guard(_TensorState)
-        elif self._indices.setdefault(id(value), index) != index:
+        elif (first := self._indices.setdefault(id(value), index)) != index:
             guard(type)
-            self.aliases.append((self._indices[id(value)], index))
+            aliases.append((first, index))
+            if first in self._objects:
+                self._objects[first].names.add(name)
         elif isinstance(value, tuple | list | dict):
             guard(_keys)
             for key in value if isinstance(value, dict) else range(len(value)):
@@ -156,23 +195,31 @@ class _Walk:
             self._follow_function(index)
         elif isinstance(value, types.MethodType):
             guard(type)
-            self._names.update(value.__code__.co_names)
-            self._follow_all(index, "__func__", "__self__")
+            self._follow_all(index, "__func__")
+            code = value.__code__
+            receiver = code.co_varnames[0] if code.co_argcount else _UNNAMED
+            self._follow(index, operator.attrgetter("__self__"), receiver)
         elif isinstance(value, functools.partial):
             guard(type)
             self._follow_all(index, "func", "args", "keywords")
         elif isinstance(value, type | types.ModuleType):
             guard(_itself)
-            self._objects[index] = set()
+            self._objects[index] = _Object({name}, set())
             if isinstance(value, type):
                 self._follow_all(index, "__bases__")
-        elif hasattr(value, "__dict__") and not isinstance(value, _native_state()):
+        elif _has_only_attributes(value):
             guard(_kind)
-            self._objects[index] = set()
+            self._objects[index] = _Object({name}, set())
             if isinstance(value, torch.nn.Module) and hasattr(value, "__iter__"):
                 self._follow_all(index, "_modules")
         else:
             raise _Opaque
+
+    def _note_string(self, value: Any) -> None:
+        """getattr may take it for a name."""
+        if isinstance(value, str) and value.isidentifier():
+            self._attributes.add(value)
+            self._used_whole.add(value)
 
     def _follow_all(self, parent: int, *attributes: str) -> None:
         for attribute in attributes:
@@ -180,56 +227,51 @@ class _Walk:
 
     def _follow_attribute(self, index: int, name: str) -> None:
         owner = self._values[index]
-        if not name.isidentifier() or not hasattr(owner, name):
+        if not hasattr(owner, name):
             return
         if name.startswith("__"):
             method = getattr(getattr(owner, name), "__func__", None)
             if method is None or _is_pure(method.__module__):
                 return
-        self._follow_all(index, name)
+        named = name if name in self._attributes else _UNNAMED
+        self._follow(index, operator.attrgetter(name), named)
 
     def _follow_function(self, index: int) -> None:
         function = self._values[index]
-        self._follow_all(index, "__defaults__", "__kwdefaults__")
-        for cell in range(len(function.__closure__ or ())):
-            self._follow(index, functools.partial(_read_cell, cell))
-        for code in _nested_code(function.__code__):
-            self._names.update(code.co_names)
-            self._names.update(c for c in code.co_consts if isinstance(c, str))
+        for attribute in "__defaults__", "__kwdefaults__":
+            if getattr(function, attribute):
+                self._follow_all(index, attribute)
+        for cell, name in enumerate(function.__code__.co_freevars):
+            self._follow(index, functools.partial(_read_cell, cell), name)
+        global_names = self._read_code(function.__code__)
         if _is_pure(function.__globals__.get("__name__")):
             return
-        for name in _globals_read(function.__code__):
-            if name in function.__globals__:
-                self._follow(index, functools.partial(_read_global, name))
+        for name in sorted(global_names & function.__globals__.keys()):
+            self._follow(index, functools.partial(_read_global, name), name)
 
-
-def _native_state() -> tuple[type, ...]:
-    """Types with a __dict__ that keep their state elsewhere."""
-    numpy = sys.modules.get("numpy")
-    return (set, functools._lru_cache_wrapper, *([numpy.ndarray] if numpy else []))
-
-
-def _globals_read(code: types.CodeType) -> list[str]:
-    names = []
-    for nested in _nested_code(code):
-        for instruction in dis.get_instructions(nested):
-            if instruction.opname == "LOAD_GLOBAL":
-                names.append(instruction.argval)
-            if instruction.opname == "IMPORT_NAME" and not _is_pure(instruction.argval):
+    def _read_code(self, code: types.CodeType) -> set[str]:
+        """Notes the names that `code` uses, and returns those of its globals."""
+        global_names = set()
+        for this, after in itertools.pairwise(_instructions(code)):
+            if this.opname == "IMPORT_NAME" and not _is_pure(this.argval):
                 raise _Opaque
-    return list(dict.fromkeys(names))
-
-
-def _read_cell(index: int, function: Any) -> Any:
-    return function.__closure__[index].cell_contents
-
-
-def _read_global(name: str, function: Any) -> Any:
-    return function.__globals__[name]
+            if this.opname == "LOAD_CONST":
+                self._note_string(this.argval)
+            elif "LOAD_" in this.opname and this.opname != "LOAD_CLOSURE":
+                # From Python 3.13, one instruction may load two variables.
+                names = this.argval if isinstance(this.argval, tuple) else [this.argval]
+                is_owner = after.opname in ("LOAD_ATTR", "LOAD_METHOD")
+                self._used_whole.update(names[:-1] if is_owner else names)
+            if this.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
+                self._attributes.add(this.argval)
+            elif this.opname == "LOAD_GLOBAL":
+                global_names.add(this.argval)
+        return global_names
 
 
 class Guards(NamedTuple):
-    steps: list[Step]
+    # The index of an earlier value, a fetch from it, a summary and its result.
+    steps: list[tuple[int, Fetch, Fetch, Any]]
     # Pairs of values that are one object, which was followed only once.
     aliases: list[tuple[int, int]]
 
@@ -237,10 +279,9 @@ class Guards(NamedTuple):
     def of(function: Any) -> "Guards | None":
         """None if `function` may read something that cannot be watched."""
         try:
-            walk = _Walk(function)
+            return _Walk(function).guards
         except Exception:  # A property, too, may raise anything.
             return None
-        return Guards(walk.steps, walk.aliases)
 
     def hold(self, function: Any) -> bool:
         values = [function]

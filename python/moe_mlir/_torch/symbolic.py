@@ -23,6 +23,8 @@ _MOVES = """
     transpose unbind unsqueeze view
 """
 MOVES = frozenset(_MOVES.split())
+# The most elements of a real tensor from which a function may compute a constant.
+MAX_CONSTANTS = 256
 NARROW_TYPES = {torch.bfloat16: "bf16", torch.float16: "f16"}
 
 
@@ -82,8 +84,8 @@ class Untraceable(TraceError):
         self.reason = reason
 
 
-class NoRandomness(TorchDispatchMode):  # type: ignore[misc]
-    """Sees also the operations that take no traced tensor."""
+class OutsideState(TorchDispatchMode):  # type: ignore[misc]
+    """Refuses what no guard can watch, also where no traced tensor takes part."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -94,6 +96,10 @@ class NoRandomness(TorchDispatchMode):  # type: ignore[misc]
     ) -> Any:
         if torch.Tag.nondeterministic_seeded in op.tags:
             raise Untraceable(op, "it is random")
+        for x in tree_leaves((args, kwargs)):
+            is_real = isinstance(x, torch.Tensor) and not isinstance(x, Symbolic)
+            if is_real and x.numel() > MAX_CONSTANTS:
+                raise Untraceable(op, "it takes a tensor of many constants")
         return op(*args, **kwargs or {})
 
 

@@ -12,11 +12,11 @@ from torch.utils._python_dispatch import _disable_current_modes
 from .._activations import Activation, TraceError
 from .._scalars import Scalar, as_float, post_order, region
 from .guards import Guards, code_of
-from .symbolic import Input, NoRandomness, Symbolic
+from .symbolic import Input, OutsideState, Symbolic
 
 # More than one, so that mixing rows shows.
 ROWS = 3
-TRACES_PER_FUNCTION = 64
+TRACES_PER_FUNCTION = 128
 
 _traces: dict[tuple[Any, int], list[tuple[Guards, Activation]]] = {}
 
@@ -89,7 +89,7 @@ def trace(function: Callable[..., Any], arity: int, width: int) -> Activation:
         peers: list[Symbolic] = []
         tensors = [Symbolic(Input(x), x.float(), peers) for x in inputs]
         try:
-            with NoRandomness():
+            with OutsideState():
                 result = function(*tensors)
         except TraceError:
             raise
