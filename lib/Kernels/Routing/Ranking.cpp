@@ -34,6 +34,12 @@ static I64 breakTies(I32 key, I32 index) {
   return widen(key) << 32 | widen(index ^ -1);
 }
 
+static I32 countAbove(ArrayRef<I64> values, I64 bound) {
+  SmallVector<I32> ones = llvm::map_to_vector(
+      values, [&](I64 value) { return select(value > bound, I32(1), I32(0)); });
+  return reduceThread<I32>(Reduction::Sum, ones);
+}
+
 //===----------------------------------------------------------------------===//
 // ExpertLayout
 //===----------------------------------------------------------------------===//
@@ -126,8 +132,10 @@ void dropLosingGroups(const ExpertLayout &layout, const ExpertGroups &groups,
     I64 own = getStanding(group);
     Var<I32> better(k, 0);
     k.loop(0, groups.count, unrolled, [&](I32 first) {
+      SmallVector<I64> others;
       for (int64_t i = 0; i < unrolled; ++i)
-        better = select(getStanding(first + i) > own, *better + 1, *better);
+        others.push_back(getStanding(first + i));
+      better = *better + countAbove(others, own);
     });
     lastKept = select(*better == groups.kept - 1, group, *lastKept);
   });
@@ -203,12 +211,13 @@ I32 countBetterLanes(Kernel &k, I32 key, I32 expert, I32 lanes) {
   I64 own = breakTies(key, expert);
   Var<I32> better(k, 0);
   k.loop(0, lanes, kUnrolledLanes, [&](I32 first) {
+    SmallVector<I64> others;
     for (int i = 0; i < kUnrolledLanes; i += 2) {
       SmallVector<I32> words = (pairs + (first + i) * 2).loadInts(4);
       for (int j : {0, 2})
-        better = select(breakTies(words[j + 1], words[j] ^ -1) > own,
-                        *better + 1, *better);
+        others.push_back(breakTies(words[j + 1], words[j] ^ -1));
     }
+    better = *better + countAbove(others, own);
   });
   return *better;
 }
