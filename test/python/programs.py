@@ -99,7 +99,9 @@ def gating(experts, k, options="", dtype="f32", bias=None, given=False, shared=0
 def dense(columns, depth, dtype="bf16", weight=None, make=small, transposed=False):
     matrix = (depth, columns) if transposed else (columns, depth)
     p = Program().take("x", make, "?", depth, dtype)
-    p.take("router", make, *matrix, weight or dtype).take("offset", make, columns, "f32")
+    p.take("router", make, *matrix, weight or dtype).take(
+        "offset", make, columns, "f32"
+    )
     text = "grouped_gemm %x, %router bias(%offset)" + " transposed" * transposed
     return p.run(text, logits=("?", columns, "f32"))
 

@@ -19,13 +19,15 @@ static LogicalResult checkInputType(Operation *op, ShapedType input) {
          << "on the GPU expects 'input' of bf16 or f16, but got " << type;
 }
 
-static void describePlans(Location loc, ArrayRef<GemmRegime> regimes) {
+static void describePlans(Location loc, ArrayRef<GemmRegime> regimes,
+                          int64_t minRows) {
   for (const GemmRegime &regime : regimes) {
     InFlightDiagnostic remark = emitRemark(loc);
     if (&regime != &regimes.back())
       remark << "up to " << regime.maxRows << " rows: ";
     else
-      remark << (regimes.size() == 1 ? "any row count: " : "more rows: ");
+      remark << (regimes.size() == 1 && minRows <= 1 ? "any row count: "
+                                                     : "more rows: ");
     llvm::interleave(
         regime.plans,
         [&](const GemmPlan &plan) { remark << plan.tiling.str(); },
@@ -33,21 +35,24 @@ static void describePlans(Location loc, ArrayRef<GemmRegime> regimes) {
   }
 }
 
-FailureOr<OpLowering::Regimes> OpLowering::planGemms(Location loc,
-                                                     ArrayRef<Gemm> gemms) {
+FailureOr<OpLowering::Regimes>
+OpLowering::planGemms(Location loc, ArrayRef<Gemm> gemms, int64_t minRows) {
   auto shapes = llvm::map_to_vector(gemms, std::mem_fn(&Gemm::getShape));
   llvm::Expected<Regimes> regimes =
       kernels::planGemms(shapes, options.gemmPlan);
   if (!regimes)
     return emitError(loc) << "invalid gemm-plan: "
                           << toString(regimes.takeError());
+  llvm::erase_if(*regimes, [&](const GemmRegime &regime) {
+    return regime.maxRows < minRows;
+  });
   for (const GemmPlan &plan : regimes->front().plans)
     if (plan.weightLoad == LoadKind::Elements)
       emitRemark(loc)
           << "the GEMM from width " << plan.depth << " to " << plan.columns
           << " uses a slow loader; the fast one needs multiples of 8";
   if (options.remarks)
-    describePlans(loc, *regimes);
+    describePlans(loc, *regimes, minRows);
   return std::move(*regimes);
 }
 
@@ -77,13 +82,17 @@ LogicalResult OpLowering::launchDense(Location loc, const Projection &dense,
            "the fast one needs a weight of the input's type";
     maxRows = INT64_MAX;
   }
+  if (options.remarks && maxRows == INT64_MAX)
+    emitRemark(loc, "any row count: the projection kernel");
+  else if (options.remarks && maxRows > 0)
+    emitRemark(loc) << "up to " << maxRows << " rows: the projection kernel";
   if (maxRows == INT64_MAX) {
     host.when(needed, project);
     return success();
   }
 
   Gemm gemm = toGemm(dense);
-  FailureOr<Regimes> regimes = planGemms(loc, gemm);
+  FailureOr<Regimes> regimes = planGemms(loc, gemm, maxRows + 1);
   if (failed(regimes))
     return failure();
   host.when(needed, [&] {

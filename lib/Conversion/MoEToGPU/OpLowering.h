@@ -59,7 +59,8 @@ private:
   LogicalResult lower(DispatchFFNCombineOp op);
   LogicalResult lowerSharedExpert(DispatchFFNCombineOp op,
                                   const kernels::ScalarFunction &activation);
-  FailureOr<Regimes> planGemms(Location loc, ArrayRef<kernels::Gemm> gemms);
+  FailureOr<Regimes> planGemms(Location loc, ArrayRef<kernels::Gemm> gemms,
+                               int64_t minRows = 1);
   kernels::Projection getProjection(GroupedGemmOp op);
   /// Launches a dense product, if it is `needed`.
   LogicalResult launchDense(Location loc, const kernels::Projection &dense,

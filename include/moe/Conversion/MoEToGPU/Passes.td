@@ -15,12 +15,16 @@ def ConvertMoEToGPUPass : Pass<"convert-moe-to-gpu", "::mlir::ModuleOp"> {
     token count. Other ops, and function signatures, stay as they are.
 
     A `moe.topk_gating` runs inside the sorting kernel of the op that first uses
-    its ids. Launches carry `moe.overlap`: the kernel may start before the
+    its ids, unless that op keeps a `choice_major` order. For up to 16 tokens,
+    so does the dense `moe.grouped_gemm` that gives its logits, if the weight is
+    at most 2 MiB. Launches carry `moe.overlap`: the kernel may start before the
     previous one has ended, and waits for it by itself.
 
-    GEMMs take `bf16` and `f16`. Sizes that TMA cannot address get a slower
-    loader, and a remark. The pass refuses more than 16384 experts, and gating
-    over more than 4096 experts or with more than 256 choices.
+    GEMMs take inputs of `bf16` and `f16`. Sizes that TMA cannot address get a
+    slower loader, and a remark. Dense products with few results run in a
+    simpler projection kernel; so do all with an `f32` weight, with a remark.
+    The pass refuses more than 16384 experts, and gating over more than 4096
+    experts or with more than 256 choices, shared experts included.
   }];
   let options = [
     Option<"chip", "chip", "std::string", /*default=*/"\"sm_90a\"",
