@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from ._frameworks import Framework, is_on_gpu
 from ._operands import common_framework
 
+LINE_WIDTH = 78
+
 Shapes = Sequence[Sequence[int]]
 # A dynamic size is a function of the shapes of the function's arguments.
 Size = int | Callable[[Shapes], int]
@@ -103,10 +105,14 @@ class Graph:
         region: str,
     ) -> list[Value]:
         values = [Value(self, self._unique(n), type) for n, type in results.items()]
-        words = [f"{_names(values)} =", *syntax]
-        types = _listed(": ", [str(v.type) for v in operands])
-        types += _listed("-> ", [str(v.type) for v in values], bare_if_alone=True)
-        lines = [_fill(words, ""), _fill(types, "    ")]
+        inputs = _fill(_listed(": ", operands), "    ", "       ")
+        outputs = (
+            [f"-> {values[0].type}"] if len(values) == 1 else _listed("-> ", values)
+        )
+        lines = [
+            _fill([f"{_names(values)} =", *syntax], "", "    "),
+            _fill([inputs, _fill(outputs, "", " " * 8)], "", "    "),
+        ]
         self._ops.append("\n".join(lines) + (f" {region}" if region else ""))
         return values
 
@@ -145,19 +151,15 @@ def _names(values: Sequence[Value]) -> str:
     return ", ".join(f"%{value.name}" for value in values)
 
 
-def _listed(prefix: str, items: list[str], bare_if_alone: bool = False) -> list[str]:
-    """A list in parentheses, as words between which a line may break."""
-    if bare_if_alone and len(items) == 1:
-        return [prefix + items[0]]
-    words = [f"{item}," for item in items[:-1]] + [f"{items[-1]})"]
+def _listed(prefix: str, values: Sequence[Value]) -> list[str]:
+    """The types in parentheses, as words between which a line may break."""
+    words = [f"{value.type}," for value in values[:-1]] + [f"{values[-1].type})"]
     return [f"{prefix}({words[0]}", *words[1:]]
 
 
-def _fill(words: Sequence[str], indent: str) -> str:
-    lines = [indent + words[0]]
+def _fill(words: Sequence[str], first_indent: str, indent: str) -> str:
+    text = first_indent + words[0]
     for word in words[1:]:
-        if len(lines[-1]) + len(word) < 78:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(f"    {word}")
-    return "\n".join(lines)
+        fits = len(text.rpartition("\n")[2]) + len(word) < LINE_WIDTH
+        text += f" {word}" if fits else f"\n{indent}{word}"
+    return text

@@ -67,7 +67,7 @@ def test_capacity_limited_layer(device, layer, mapped, options, fuse):
     expert_map = (
         ops.round_robin_expert_map(routed, 1, 2, like=b_down) if mapped else None
     )
-    parameters = dict(w_gate=w_gate, w_up=w_up, w_down=w_down, b_down=b_down)  # noqa: C408
+    parameters = {"w_gate": w_gate, "w_up": w_up, "w_down": w_down, "b_down": b_down}
     program = moe_mlir.trace(
         unfused_layer(layer.k, **options),
         logits=random_logits(3, routed),

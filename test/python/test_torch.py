@@ -13,7 +13,8 @@ from inputs import Layer, on, random_expert_map, random_matrix, stored_transpose
 from moe_mlir import ops
 from reference import same_bits
 
-pytestmark = pytest.mark.xdist_group("torch")
+runs_every_op = pytest.mark.xdist_group("every op")
+runs_the_block = pytest.mark.xdist_group("torch block")
 LAYER = Layer(hidden=64, inner=64)
 
 
@@ -69,6 +70,7 @@ def inputs_of_every_op(count, device):
     return on(device, x, logits, random_expert_map(4), *matrices)
 
 
+@runs_every_op
 def test_one_graph_serves_every_op_and_token_count(device):
     backend = CompileCounterWithBackend("aot_eager")
     compiled = torch.compile(every_op, fullgraph=True, dynamic=True, backend=backend)
@@ -79,6 +81,7 @@ def test_one_graph_serves_every_op_and_token_count(device):
     assert backend.frame_count == 1
 
 
+@runs_every_op
 def test_fake_results_are_like_real_ones():
     inputs = inputs_of_every_op(7, "cpu")
     for fake, real in zip(
@@ -101,6 +104,7 @@ def test_opcheck(monkeypatch):
         assert set(torch.library.opcheck(op, arguments).values()) == {"SUCCESS"}
 
 
+@runs_the_block
 def test_inductor(device):
     block = Block().to(device)
     compiled = torch.compile(block, fullgraph=True)
@@ -110,6 +114,22 @@ def test_inductor(device):
             assert same_bits(compiled(x), block(x))
 
 
+@runs_the_block
+def test_sizes_and_options_that_dynamo_makes_symbolic():
+    def layer(x, block, k, scale):
+        weights, ids = ops.route(x, block.router, k, scale=scale)
+        matrices = block.gate_up.mT, block.down.mT
+        return ops.dispatch_ffn_combine(
+            x, ids, weights, *matrices, activation=lambda a, b: a.clamp(max=scale) * b
+        )
+
+    compiled = torch.compile(layer, fullgraph=True, dynamic=True, backend="aot_eager")
+    for count, k, scale in (5, 2, 2.5), (9, 2, 0.5), (1, 3, 0.5):
+        inputs = tokens(count, "cpu"), Block(), k, scale
+        assert same_bits(compiled(*inputs), layer(*inputs))
+
+
+@runs_the_block
 def test_export():
     block, x = Block().requires_grad_(False), tokens(5, "cpu")
     shapes = [{0: torch.export.Dim("tokens")}]
@@ -155,6 +175,7 @@ assert gate(torch.tensor([[1.0, 3, 2]]))[1].tolist() == [[1, 2]]
 
 
 @pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
+@runs_the_block
 def test_forward_works_and_backward_fails(device, compiled):
     block, x = Block().to(device), tokens(5, device)
     with torch.inference_mode():
@@ -196,6 +217,7 @@ def test_errors_are_the_same_through_the_dispatcher(options, error, message):
 
 
 @pytest.mark.gpu
+@runs_every_op
 def test_every_op_in_a_cuda_graph():
     inputs = inputs_of_every_op(5, "cuda")
     every_op(*inputs)
@@ -212,6 +234,7 @@ def test_every_op_in_a_cuda_graph():
 
 
 @pytest.mark.gpu
+@runs_the_block
 def test_inductors_cuda_graphs(monkeypatch):
     # Its graphs allow no live tensor in their pool but those that it returns.
     monkeypatch.undo()
