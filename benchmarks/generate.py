@@ -8,6 +8,7 @@ import argparse
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -68,7 +69,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--batches", nargs="+", type=int, default=[1, 32], help="for decoding")
     add("--steps", type=int, default=24, help="decoding steps in a run")
     add("--prefill", type=int, default=4096, help="tokens of the timed prompt")
-    add("--runs", type=int, default=5, help="interleaved runs")
+    add("--runs", type=int, default=3, help="interleaved runs")
     add("--device", choices=["cuda", "cpu"], default="cuda")
     add("--dtype", choices=DTYPES, default="bf16")
     add("--tiny", action="store_true", help="a narrow model, to try the command")
@@ -102,6 +103,13 @@ class Model:
         self.model.set_experts_implementation(implementation or self.default)
         for layer, block, compiled_block in self.blocks:
             layer.mlp = compiled_block if compiled else block
+
+    def compile(self) -> None:
+        """Makes the first call of both of ours at once, to save time."""
+        self.select("moe_mlir", False)
+        x = self.model.model.embed_tokens(self.prompt(1, 1))
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(torch.no_grad()(lambda block: block(x)), self.blocks[0][1:]))
 
     def prompt(self, batch: int, tokens: int) -> Any:
         size = batch, tokens
@@ -165,6 +173,7 @@ def check(model: Model, prompt: Any) -> Json:
 
 def benchmark(args: argparse.Namespace) -> Json:
     model = Model(args)
+    model.compile()
     long_prompt = model.prompt(1, args.prefill)
     cases: dict[str, Callable[[], float]] = {
         f"decode, batch {batch}": partial(

@@ -20,10 +20,7 @@ from moe_mlir import hf
 from moe_mlir._program import compile_once
 from reference import assert_rows_close, exact
 
-pytestmark = [
-    pytest.mark.xdist_group("hf_blocks"),
-    pytest.mark.filterwarnings("ignore:Initializing zero-element tensors"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore:Initializing zero-element tensors")
 
 HASH_LAYER = 0
 OPTIONS = [
@@ -48,6 +45,17 @@ OPTIONS = [
     ("llama4", {"num_experts_per_tok": 1}),
     ("nemotron_h", {"moe_latent_size": 64, "mlp_bias": True}),
 ]
+
+
+def shares(family):
+    """Keeps in one process the tests that may use the same executables."""
+    if family in ("mixtral", "olmoe", "qwen3_moe"):
+        family = "softmax"
+    return pytest.mark.xdist_group(f"hf_{family.replace('qwen3_next', 'qwen2_moe')}")
+
+
+def families(*names):
+    return [pytest.param(name, marks=shares(name)) for name in names]
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +85,7 @@ def check(block, x, *token_ids):
     assert_like(block, hf.compile_block(block)(x, *token_ids), x, *token_ids)
 
 
-@pytest.mark.parametrize("family", BLOCKS)
+@pytest.mark.parametrize("family", families(*BLOCKS))
 def test_family(device, family):
     block = make_block(family, device)
     for shape in (2, 19), (1, 1), (1, 300):
@@ -85,12 +93,14 @@ def test_family(device, family):
 
 
 @pytest.mark.parametrize(
-    ("family", "options"), OPTIONS, ids=["-".join([f, *o]) for f, o in OPTIONS]
+    ("family", "options"),
+    [pytest.param(f, o, id="-".join([f, *o]), marks=shares(f)) for f, o in OPTIONS],
 )
 def test_option(device, family, options):
     check(make_block(family, device, **options), make_input(device))
 
 
+@shares("deepseek_v4")
 def test_hash_layer(device):
     block, x = make_block("deepseek_v4", device, layer=HASH_LAYER), make_input(device)
     assert block.is_hash
@@ -109,17 +119,20 @@ def test_a_router_that_stays_in_float32(device):
     check(block, make_input(device))
 
 
+@shares("llama4")
 def test_llama4_ranks_logits_whose_sigmoids_are_equal(device):
     block = make_block("llama4", device)
     block.router.weight.mul_(128)
     check(block, make_input(device))
 
 
+@shares("qwen2_moe")
 def test_no_tokens(device):
     compiled = hf.compile_block(make_block("qwen2_moe", device))
     assert compiled(make_input(device, (2, 0))).shape == (2, 0, HIDDEN)
 
 
+@shares("deepseek_v3")
 def test_changed_weights_are_seen(device):
     block, x = make_block("deepseek_v3", device), make_input(device)
     compiled = hf.compile_block(block)
@@ -146,6 +159,7 @@ def test_copies_work():
     assert hf.compile_block(compiled) is compiled
 
 
+@shares("qwen2_moe")
 def test_layers_and_token_counts_share_an_executable(device):
     hf.compile_block(make_block("qwen2_moe", device))(make_input(device))
     compiled = compile_once.cache_info().misses
@@ -155,7 +169,7 @@ def test_layers_and_token_counts_share_an_executable(device):
 
 
 @pytest.mark.parametrize("dynamic", [None, True])
-@pytest.mark.parametrize("family", ["deepseek_v4", "ernie4_5_moe", "gpt_oss"])
+@pytest.mark.parametrize("family", families("deepseek_v4", "ernie4_5_moe", "gpt_oss"))
 def test_torch_compile(device, family, dynamic):
     torch.compiler.reset()
     hashed = family == "deepseek_v4"
@@ -170,6 +184,7 @@ def test_torch_compile(device, family, dynamic):
 
 
 @pytest.mark.gpu
+@shares("qwen2_moe")
 def test_cuda_graph():
     block, x = make_block("qwen2_moe", "cuda"), make_input("cuda")
     assert_like(block, replayed(hf.compile_block(block), x), x)
