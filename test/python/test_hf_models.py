@@ -112,7 +112,8 @@ def test_pretrained_model():
     assert generation_errors(model, eager, prompt, steps=16).max() < 1e-4
 
 
-def test_benchmark(tmp_path):
+def test_benchmark(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # More only slow so small a model.
     path = tmp_path / "report.json"
     options = "--device cpu --tiny --layers 2 --batches 1 3 --steps 2 --prefill 40"
     command = [sys.executable, ROOT / "benchmarks/generate.py", *options.split()]
