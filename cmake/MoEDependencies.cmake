@@ -33,3 +33,16 @@ set(cuda_roots ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
 find_path(MOE_CUDA_INCLUDE_DIR cuda.h
           HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
 find_program(MOE_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
+
+file(STRINGS "${MOE_CUDA_INCLUDE_DIR}/cuda.h" cuda_version
+     REGEX "^#define CUDA_VERSION ")
+string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+if(NOT cuda_version GREATER_EQUAL 12080)
+  set(old_header "${MOE_CUDA_INCLUDE_DIR}/cuda.h")
+  # So that the next run searches again.
+  unset(MOE_CUDA_INCLUDE_DIR CACHE)
+  unset(MOE_PTXAS CACHE)
+  message(FATAL_ERROR "moe-mlir needs CUDA 12.8 or later, but ${old_header} has "
+                      "CUDA_VERSION ${cuda_version}. Set CUDAToolkit_ROOT, or "
+                      "run scripts/demo, which installs what the build needs.")
+endif()

@@ -38,7 +38,8 @@ set_up_toolchain() {
     local packages=(ccache cmake g++ git libgtest-dev libzstd-dev ninja-build
       python3-dev python3-venv zlib1g-dev)
     [[ -n ${MLIR_DIR:-} ]] || packages+=(clang-22 clang-format-22 clang-tidy-22
-      clang-tools-22 libmlir-22-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools)
+      clang-tools-22 libclang-rt-22-dev libmlir-22-dev lld-22 llvm-22-dev
+      llvm-22-tools mlir-22-tools)
     install_debian_packages "${packages[@]}"
   fi
 
@@ -75,19 +76,31 @@ set_up_python() {
   echo "$root/build/python" >"$site_packages/moe_mlir.pth"
 }
 
+# is_usable_toolkit ROOT asks for CUDA 12.8, the first to assemble PTX 8.7.
+is_usable_toolkit() {
+  [[ -f $1/include/cuda.h && -x $1/bin/ptxas ]] || return 1
+  local version
+  version=$(sed -n 's/^#define CUDA_VERSION \([0-9]*\).*/\1/p' "$1/include/cuda.h")
+  ((${version:-0} >= 12080))
+}
+
 set_up_cuda() {
   for cuda_root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /usr ""; do
-    [[ -f $cuda_root/include/cuda.h && -x $cuda_root/bin/ptxas ]] && break
+    [[ -n $cuda_root ]] && is_usable_toolkit "$cuda_root" && break
   done
   if [[ -z $cuda_root ]]; then
     install_python_packages cuda
     cuda_root=$site_packages/nvidia/cu13
   fi
-  PATH=$PATH:$cuda_root/bin
+  # Only ptxas goes first: its folder may be /usr/bin, with another LLVM's tools.
+  mkdir -p build/cuda
+  ln -sf "$(realpath "$cuda_root/bin/ptxas")" build/cuda/ptxas
+  PATH=$root/build/cuda:$PATH
 }
 
 configure() {
   local options=(-DMLIR_DIR="$MLIR_DIR" -DCUDAToolkit_ROOT="$cuda_root"
+    -UMOE_CUDA_INCLUDE_DIR -UMOE_PTXAS
     -DMOE_ENABLE_PYTHON=ON -DPython_EXECUTABLE="$root/.venv/bin/python")
   # A build directory keeps the generator and compiler that it was made with.
   if [[ ! -f build/CMakeCache.txt ]]; then
