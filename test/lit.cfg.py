@@ -8,13 +8,24 @@ from pathlib import Path
 
 import lit.formats
 
+# Values of CUdevice_attribute.
+CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76
 
-def has_gpu():
+
+def has_usable_gpu():
+    """Whether GPU 0, which the tests use, has compute capability 9.0."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return False
-    return driver.cuInit(0) == 0
+    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    failed = (
+        driver.cuInit(0)
+        or driver.cuDeviceGet(ctypes.byref(device), 0)
+        or driver.cuDeviceGetAttribute(ctypes.byref(major), CAPABILITY_MAJOR, device)
+        or driver.cuDeviceGetAttribute(ctypes.byref(minor), CAPABILITY_MINOR, device)
+    )
+    return not failed and (major.value, minor.value) == (9, 0)
 
 
 source_dir = Path(config.moe_source_dir)
@@ -46,7 +57,7 @@ config.environment["PATH"] = os.pathsep.join([*path, config.environment["PATH"]]
 if all(map(importlib.util.find_spec, ["numpy", "ml_dtypes", "safetensors"])):
     config.available_features.add("numpy")
 
-if has_gpu():
+if has_usable_gpu():
     config.available_features.add("gpu")
 if "CUDA_VISIBLE_DEVICES" in os.environ:
     config.environment["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]

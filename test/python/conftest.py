@@ -15,9 +15,13 @@ GUARD_BYTES = 256
 torch.set_num_threads(1)
 
 
+def has_usable_gpu():
+    return torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
+    if item.get_closest_marker("gpu") and not has_usable_gpu():
+        pytest.skip("needs a GPU of compute capability 9.0")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
