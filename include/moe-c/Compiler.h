@@ -36,8 +36,8 @@ MOE_EXPORT MoeStatus moeCompile(const char *source, size_t sourceSize,
                                 const char *options,
                                 MoeExecutable **executable);
 
-/// Frees the code and unloads the kernels, none of which may be running or be
-/// part of a CUDA graph that is still to be launched. Accepts null.
+/// Frees the code and releases the kernels, which may still be running; see
+/// moeFunctionRelease in "moe/Runtime/Kernels.h". Accepts null.
 MOE_EXPORT void moeExecutableDestroy(MoeExecutable *executable);
 
 /// Returns the warnings and remarks of the compilation, or "".

@@ -4,6 +4,7 @@
 
 #include "Backend.h"
 #include "moe/Runtime/ABI.h"
+#include "moe/Runtime/Kernels.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
@@ -58,7 +59,7 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> load(StringRef object) {
 
 Executable::Executable() = default;
 
-Executable::~Executable() { llvm::for_each(functions, moeFunctionUnload); }
+Executable::~Executable() { llvm::for_each(functions, moeFunctionRelease); }
 
 std::unique_ptr<Executable> Executable::create(ModuleOp lowered) {
   SmallVector<StringRef> entryPoints = collectEntryPoints(lowered);

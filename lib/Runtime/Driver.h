@@ -22,6 +22,7 @@
   X(cuCtxGetId)                                                                \
   X(cuCtxPopCurrent)                                                           \
   X(cuCtxPushCurrent)                                                          \
+  X(cuCtxSynchronize)                                                          \
   X(cuDeviceGet)                                                               \
   X(cuDeviceGetAttribute)                                                      \
   X(cuDeviceGetCount)                                                          \

@@ -7,6 +7,7 @@
 #include "Error.h"
 #include "KernelModule.h"
 #include "TensorChecks.h"
+#include "moe/Runtime/Kernels.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -40,7 +41,6 @@ private:
   /// The inputs, then the outputs.
   Argument getArgument(int32_t index) const;
   MoeStatus checkDevice(int32_t index);
-  MoeStatus checkChip() const;
 
   const MoeFunction &function;
   const MoeSignature &signature;
@@ -171,9 +171,9 @@ MoeStatus Invocation::checkMemory(void *workspace, size_t size) {
   return MOE_STATUS_SUCCESS;
 }
 
-MoeStatus Invocation::checkChip() const {
+static MoeStatus checkChip(const MoeSignature &signature, int32_t ordinal) {
   Device *device = nullptr;
-  MOE_RETURN_IF_FAILED(Driver::get().getDevice(call.device, device));
+  MOE_RETURN_IF_FAILED(Driver::get().getDevice(ordinal, device));
 
   // "sm_80" also runs on later GPUs, but "sm_90a" only on sm_90.
   char *suffix = nullptr;
@@ -183,14 +183,14 @@ MoeStatus Invocation::checkChip() const {
     return MOE_STATUS_SUCCESS;
   return fail(MOE_STATUS_UNSUPPORTED_DEVICE, "'", signature.name,
               "' was compiled for ", signature.target, ", but ",
-              describeDevice(call.device), " (", device->name, ") is sm_",
+              describeDevice(ordinal), " (", device->name, ") is sm_",
               device->computeCapability);
 }
 
 MoeStatus Invocation::run(void *workspace, void *stream) {
   DeviceScope scope;
   if (!targetsCPU()) {
-    MOE_RETURN_IF_FAILED(checkChip());
+    MOE_RETURN_IF_FAILED(checkChip(signature, call.device));
     MOE_RETURN_IF_FAILED(scope.enter(call.device));
     call.contextId = scope.getContextId();
     call.stream = stream;
@@ -250,6 +250,28 @@ MoeStatus moeFunctionRun(const MoeFunction *function, const MoeTensor *inputs,
   MOE_RETURN_IF_FAILED(invocation.checkMemory(workspace, workspaceSize));
   return invocation.run(workspace, stream);
 }
+
+MoeStatus moeFunctionLoad(const MoeFunction *function, int32_t device) {
+  MOE_RETURN_IF_FAILED(checkFunction(function));
+  if (function->numModules == 0)
+    return MOE_STATUS_SUCCESS;
+  MOE_RETURN_IF_FAILED(checkChip(function->signature, device));
+  DeviceScope scope;
+  MOE_RETURN_IF_FAILED(scope.enter(device));
+  for (int32_t i = 0; i < function->numModules; ++i)
+    MOE_RETURN_IF_FAILED(
+        loadModule(*function->modules[i], device, scope.getContextId()));
+  return MOE_STATUS_SUCCESS;
+}
+
+void moeFunctionRelease(const MoeFunction *function) {
+  if (checkFunction(function))
+    return;
+  for (int32_t i = 0; i < function->numModules; ++i)
+    releaseModule(*function->modules[i]);
+}
+
+MoeStatus moeUnloadReleasedKernels() { return unloadReleasedModules(); }
 
 void moeFunctionUnload(const MoeFunction *function) {
   if (checkFunction(function))

@@ -4,8 +4,12 @@
 
 #include "Error.h"
 
+#include <condition_variable>
 #include <iterator>
+#include <map>
 #include <memory>
+#include <set>
+#include <utility>
 
 using namespace moe::runtime;
 
@@ -23,16 +27,48 @@ struct LoadedModule {
   unsigned long long contextId = 0;
   CUmodule handle = nullptr;
   std::vector<Kernel> kernels;
+  /// Held for every change to a kernel's attributes.
+  std::mutex attributeMutex;
   std::unique_ptr<LoadedModule> next;
 };
-} // namespace
 
-/// Held for every change to a list or to a kernel's attributes.
-static std::mutex updateMutex;
+/// A context's id, and all that a module is made from.
+using ModuleContents = std::pair<unsigned long long, std::string>;
+
+struct Registry {
+  /// Never destroyed: executables may be freed while the process exits.
+  static Registry &get() {
+    static auto *const registry = new Registry;
+    return *registry;
+  }
+
+  /// Held for every change to a list or to the members below, but never while
+  /// the driver works.
+  std::mutex mutex;
+  /// Each module that a thread is loading, with the context's id.
+  std::set<std::pair<MoeKernelModule *, unsigned long long>> loading;
+  std::condition_variable loadEnded;
+  /// Modules that no function owns, but whose kernels may still be running.
+  std::multimap<ModuleContents, std::unique_ptr<LoadedModule>> released;
+};
+} // namespace
 
 static LoadedModule *getHead(MoeKernelModule &module) {
   return static_cast<LoadedModule *>(
       __atomic_load_n(&module.state, __ATOMIC_ACQUIRE));
+}
+
+static std::unique_ptr<LoadedModule> takeList(MoeKernelModule &module) {
+  return std::unique_ptr<LoadedModule>(static_cast<LoadedModule *>(
+      __atomic_exchange_n(&module.state, nullptr, __ATOMIC_ACQ_REL)));
+}
+
+static ModuleContents getContents(const MoeKernelModule &module,
+                                  unsigned long long contextId) {
+  std::string text = module.ptx;
+  for (int32_t i = 0; i < module.numKernels; ++i)
+    text += concat("\n", module.kernelNames[i]);
+  return {contextId, std::move(text)};
 }
 
 static LoadedModule *findLoaded(MoeKernelModule &module,
@@ -77,21 +113,40 @@ static MoeStatus findKernels(const MoeKernelModule &module,
   return MOE_STATUS_SUCCESS;
 }
 
+static MoeStatus loadAnew(const MoeKernelModule &module, LoadedModule &loaded) {
+  RelaxedCaptureScope relaxed;
+  MOE_RETURN_IF_FAILED(compilePTX(module.ptx, loaded.handle));
+  MoeStatus status = findKernels(module, loaded);
+  if (status)
+    Driver::get().cuModuleUnload(loaded.handle);
+  return status;
+}
+
 static MoeStatus load(MoeKernelModule &module, int32_t device,
                       unsigned long long contextId, LoadedModule *&result) {
-  std::scoped_lock lock(updateMutex);
+  Registry &registry = Registry::get();
+  std::pair job(&module, contextId);
+  ModuleContents contents = getContents(module, contextId);
+  std::unique_lock lock(registry.mutex);
+  registry.loadEnded.wait(lock, [&] { return !registry.loading.count(job); });
   result = findLoaded(module, contextId);
   if (result)
     return MOE_STATUS_SUCCESS;
 
-  RelaxedCaptureScope relaxed;
-  auto loaded = std::make_unique<LoadedModule>();
-  loaded->device = device;
-  loaded->contextId = contextId;
-  MOE_RETURN_IF_FAILED(compilePTX(module.ptx, loaded->handle));
-  if (MoeStatus status = findKernels(module, *loaded)) {
-    Driver::get().cuModuleUnload(loaded->handle);
-    return status;
+  std::unique_ptr<LoadedModule> loaded;
+  if (auto released = registry.released.extract(contents)) {
+    loaded = std::move(released.mapped());
+  } else {
+    loaded = std::make_unique<LoadedModule>();
+    loaded->device = device;
+    loaded->contextId = contextId;
+    registry.loading.insert(job);
+    lock.unlock();
+    MoeStatus status = loadAnew(module, *loaded);
+    lock.lock();
+    registry.loading.erase(job);
+    registry.loadEnded.notify_all();
+    MOE_RETURN_IF_FAILED(status);
   }
   loaded->next.reset(getHead(module));
   result = loaded.release();
@@ -100,7 +155,6 @@ static MoeStatus load(MoeKernelModule &module, int32_t device,
 }
 
 static MoeStatus allowSharedMemory(Kernel &kernel, const char *name, int size) {
-  std::scoped_lock lock(updateMutex);
   if (size <= kernel.sharedMemoryLimit)
     return MOE_STATUS_SUCCESS;
 
@@ -122,28 +176,81 @@ MoeStatus moe::runtime::getKernel(MoeKernelModule &module, int64_t index,
   if (!loaded)
     MOE_RETURN_IF_FAILED(load(module, device, contextId, loaded));
   Kernel &kernel = loaded->kernels[index];
-  if (sharedMemorySize > kernel.sharedMemoryLimit)
+  if (sharedMemorySize > kernel.sharedMemoryLimit) {
+    std::scoped_lock lock(loaded->attributeMutex);
     MOE_RETURN_IF_FAILED(
         allowSharedMemory(kernel, module.kernelNames[index], sharedMemorySize));
+  }
   function = kernel.function;
   return MOE_STATUS_SUCCESS;
 }
 
+MoeStatus moe::runtime::loadModule(MoeKernelModule &module, int32_t device,
+                                   unsigned long long contextId) {
+  LoadedModule *loaded = nullptr;
+  return load(module, device, contextId, loaded);
+}
+
+/// Calls `action` in the context of `loaded`. A context that is neither current
+/// nor primary may no longer exist, so it is skipped. If it does exist, the
+/// module goes when it goes.
+template <typename Action>
+static MoeStatus inContextOf(const LoadedModule &loaded, Action action) {
+  DeviceScope current;
+  DeviceScope primary;
+  bool isEntered = (!current.enter(loaded.device) &&
+                    current.getContextId() == loaded.contextId) ||
+                   (!primary.enterPrimary(loaded.device) &&
+                    primary.getContextId() == loaded.contextId);
+  return isEntered ? action() : MOE_STATUS_SUCCESS;
+}
+
+static MoeStatus unload(const LoadedModule &loaded) {
+  Driver &driver = Driver::get();
+  RelaxedCaptureScope relaxed;
+  return driver.check(driver.cuModuleUnload(loaded.handle), "unload kernels");
+}
+
 void moe::runtime::unloadModule(MoeKernelModule &module) {
-  std::unique_ptr<LoadedModule> list(static_cast<LoadedModule *>(
-      __atomic_exchange_n(&module.state, nullptr, __ATOMIC_ACQ_REL)));
-  for (LoadedModule *loaded = list.get(); loaded; loaded = loaded->next.get()) {
-    // A context that is neither current nor primary may no longer exist. If it
-    // does, the module goes when it goes.
-    DeviceScope current;
-    DeviceScope primary;
-    bool isEntered = (!current.enter(loaded->device) &&
-                      current.getContextId() == loaded->contextId) ||
-                     (!primary.enterPrimary(loaded->device) &&
-                      primary.getContextId() == loaded->contextId);
-    if (!isEntered)
-      continue;
-    RelaxedCaptureScope relaxed;
-    Driver::get().cuModuleUnload(loaded->handle);
+  std::unique_ptr<LoadedModule> list = takeList(module);
+  for (LoadedModule *loaded = list.get(); loaded; loaded = loaded->next.get())
+    inContextOf(*loaded, [&] { return unload(*loaded); });
+}
+
+// Releasing cannot wait for the kernels and unload them: waiting for a context
+// breaks the capture of any of its streams, in any mode, and the driver cannot
+// be asked whether there is one.
+void moe::runtime::releaseModule(MoeKernelModule &module) {
+  Registry &registry = Registry::get();
+  std::unique_ptr<LoadedModule> loaded = takeList(module);
+  while (loaded) {
+    std::unique_ptr<LoadedModule> next = std::move(loaded->next);
+    ModuleContents contents = getContents(module, loaded->contextId);
+    std::scoped_lock lock(registry.mutex);
+    registry.released.emplace(std::move(contents), std::move(loaded));
+    loaded = std::move(next);
   }
+}
+
+MoeStatus moe::runtime::unloadReleasedModules() {
+  Registry &registry = Registry::get();
+  std::unique_lock lock(registry.mutex);
+  auto pending = std::exchange(registry.released, {});
+  lock.unlock();
+
+  for (; !pending.empty(); pending.erase(pending.begin())) {
+    const LoadedModule &loaded = *pending.begin()->second;
+    MoeStatus status = inContextOf(loaded, [&] {
+      Driver &driver = Driver::get();
+      MOE_RETURN_IF_FAILED(
+          driver.check(driver.cuCtxSynchronize(), "wait for the GPU"));
+      return unload(loaded);
+    });
+    if (status) {
+      lock.lock();
+      registry.released.merge(pending);
+      return status;
+    }
+  }
+  return MOE_STATUS_SUCCESS;
 }

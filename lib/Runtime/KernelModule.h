@@ -17,7 +17,16 @@ MoeStatus getKernel(MoeKernelModule &module, int64_t index, int32_t device,
                     unsigned long long contextId, int sharedMemorySize,
                     CUfunction &function);
 
+/// Loads `module` into the current context, unless it is there already.
+MoeStatus loadModule(MoeKernelModule &module, int32_t device,
+                     unsigned long long contextId);
+
 void unloadModule(MoeKernelModule &module);
+
+/// Detaches `module` from its kernels, which stay loaded until
+/// `unloadReleasedModules`, or until an equal module takes them over.
+void releaseModule(MoeKernelModule &module);
+MoeStatus unloadReleasedModules();
 
 } // namespace moe::runtime
 

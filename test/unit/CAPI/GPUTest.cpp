@@ -2,11 +2,13 @@
 
 #include "MockDriver.h"
 #include "Program.h"
+#include "moe/Runtime/Kernels.h"
 
 namespace {
 class GPUTest : public testing::Test {
 protected:
   GPUTest() { mock::takeLog(); }
+  ~GPUTest() override { moeUnloadReleasedKernels(); }
 };
 } // namespace
 
@@ -50,7 +52,7 @@ TEST_F(GPUTest, LaunchesWithTheRightArguments) {
   EXPECT_EQ(fill.getArgument<float>(2), 1.5F);
 }
 
-TEST_F(GPUTest, LoadsModulesOnFirstUseAndUnloadsThemWithTheExecutable) {
+TEST_F(GPUTest, LoadsModulesOnFirstUseAndReleasesThemWithTheExecutable) {
   {
     Program program(readSource(launchesPath), "sm_90a");
     for (auto [rows, numLoads] : {std::pair(0, 0), {2, 1}, {3, 0}, {9, 1}}) {
@@ -61,7 +63,18 @@ TEST_F(GPUTest, LoadsModulesOnFirstUseAndUnloadsThemWithTheExecutable) {
     EXPECT_STREQ(moeExecutableGetKernelName(program.executable, 1), "fill");
     EXPECT_EQ(moeExecutableGetKernelName(program.executable, 2), nullptr);
   }
+  EXPECT_EQ(mock::takeLog().numUnloads, 0);
+  ASSERT_TRUE(succeeds(moeUnloadReleasedKernels()));
   EXPECT_EQ(mock::takeLog().numUnloads, 2);
+}
+
+TEST_F(GPUTest, NoRunLoadsAnythingAfterAnExplicitLoad) {
+  Program program(readSource(launchesPath), "sm_90a");
+  ASSERT_TRUE(succeeds(
+      moeFunctionLoad(moeExecutableGetFunction(program.executable, 0), 0)));
+  EXPECT_EQ(mock::takeLog().numLoads, 2);
+  ASSERT_TRUE(succeeds(program.run({Array({9, 32})})));
+  EXPECT_EQ(mock::takeLog().numLoads, 0);
 }
 
 TEST_F(GPUTest, CopiesContiguousSlices) {

@@ -3,7 +3,10 @@
 #include "MockDriver.h"
 #include "TestSupport.h"
 #include "moe/Runtime/Device.h"
+#include "moe/Runtime/Kernels.h"
 
+#include <chrono>
+#include <future>
 #include <thread>
 
 namespace {
@@ -22,17 +25,15 @@ protected:
     return runAsFunction(device, [&](MoeCall *call) { launch(call); }, stream);
   }
 
-  void unload() {
-    MoeKernelModule *modules[] = {&module};
-    MoeFunction function = {MOE_ABI_VERSION, 1, modules};
-    moeFunctionUnload(&function);
-  }
+  void unload() { moeFunctionUnload(&function); }
 
   const char *names[2] = {"first", "second"};
   MoeKernelModule module = {nullptr,
                             ".entry first(\n)\n"
                             ".entry second(\n.param .u32 value\n)",
                             names, 2};
+  MoeKernelModule *modules[1] = {&module};
+  MoeFunction function = {MOE_ABI_VERSION, 1, modules, {"f", "sm_90a"}};
   MoeLaunchConfig config = {{4, 3, 2}, {128, 2, 1}, {}, 0, 0};
 };
 } // namespace
@@ -142,6 +143,89 @@ TEST_F(LaunchTest, LoadsAndUnloadsDuringCapture) {
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   cuThreadExchangeStreamCaptureMode(&mode);
   EXPECT_EQ(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+TEST_F(LaunchTest, LoadsAheadOfTime) {
+  ASSERT_TRUE(succeeds(moeFunctionLoad(&function, 1)));
+  ASSERT_TRUE(succeeds(moeFunctionLoad(&function, 1)));
+  EXPECT_EQ(mock::takeLog().numLoads, 1);
+  ASSERT_TRUE(succeeds(launchOn(1)));
+  EXPECT_EQ(mock::takeLog().numLoads, 0);
+
+  EXPECT_TRUE(fails(moeFunctionLoad(&function, 2), "is sm_80",
+                    MOE_STATUS_UNSUPPORTED_DEVICE));
+  EXPECT_TRUE(fails(moeFunctionLoad(&function, 3), "there is no GPU 3"));
+  EXPECT_TRUE(fails(moeFunctionLoad(nullptr, 0), "'function' is null"));
+}
+
+TEST_F(LaunchTest, OneLoadDoesNotHoldUpAnother) {
+  MoeKernelModule otherModule = module;
+  MoeKernelModule *otherModules[] = {&otherModule};
+  MoeFunction other = function;
+  other.modules = otherModules;
+
+  // The first load lasts until the second has ended.
+  std::thread::id firstThread = std::this_thread::get_id();
+  std::future<MoeStatus> second;
+  mock::setLoadHook([&] {
+    if (std::this_thread::get_id() != firstThread)
+      return;
+    second = std::async(std::launch::async, moeFunctionLoad, &other, 0);
+    EXPECT_EQ(second.wait_for(std::chrono::minutes(1)),
+              std::future_status::ready);
+  });
+  EXPECT_TRUE(succeeds(launchOn(0)));
+  EXPECT_TRUE(succeeds(second.get()));
+  mock::setLoadHook({});
+  EXPECT_EQ(mock::takeLog().numLoads, 2);
+  moeFunctionUnload(&other);
+}
+
+TEST_F(LaunchTest, ReleasedKernelsAreUnloadedOnlyAfterAWait) {
+  ASSERT_TRUE(succeeds(launchOn(0)));
+  ASSERT_TRUE(succeeds(launchOn(1)));
+  moeFunctionRelease(&function);
+  EXPECT_EQ(mock::takeLog().numUnloads, 0);
+
+  ASSERT_TRUE(succeeds(moeUnloadReleasedKernels()));
+  mock::Log log = mock::takeLog();
+  EXPECT_EQ(log.numUnloads, 2);
+  EXPECT_EQ(log.numEarlyUnloads, 0);
+}
+
+TEST_F(LaunchTest, ReleasedKernelsServeOnlyAnEqualModule) {
+  for (int i = 0; i < 3; ++i) {
+    ASSERT_TRUE(succeeds(launchOn(0)));
+    moeFunctionRelease(&function);
+  }
+  EXPECT_EQ(mock::takeLog().numLoads, 1);
+
+  std::swap(names[0], names[1]);
+  ASSERT_TRUE(succeeds(launchOn(0)));
+  ASSERT_TRUE(succeeds(moeUnloadReleasedKernels()));
+  mock::Log log = mock::takeLog();
+  EXPECT_EQ(log.launches.at(0).kernel, "first");
+  EXPECT_EQ(log.numUnloads, 1);
+}
+
+TEST_F(LaunchTest, ReleasingSparesACaptureAndAFailedUnloadLosesNothing) {
+  ASSERT_TRUE(succeeds(launchOn(0)));
+  cuCtxPushCurrent(mock::createContext(1));
+  CUgraph graph = nullptr;
+  cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  moeFunctionRelease(&function);
+  EXPECT_EQ(cuStreamEndCapture(nullptr, &graph), CUDA_SUCCESS);
+
+  cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  EXPECT_TRUE(fails(moeUnloadReleasedKernels(), "cannot wait for the GPU",
+                    MOE_STATUS_DRIVER_ERROR));
+  cuStreamEndCapture(nullptr, &graph);
+  EXPECT_EQ(mock::takeLog().numUnloads, 0);
+
+  EXPECT_TRUE(succeeds(moeUnloadReleasedKernels()));
+  EXPECT_EQ(mock::takeLog().numUnloads, 1);
+  CUcontext context = nullptr;
+  cuCtxPopCurrent(&context);
 }
 
 TEST_F(LaunchTest, ReportsTheLogOfBadPTX) {

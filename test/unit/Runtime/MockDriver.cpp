@@ -2,6 +2,7 @@
 
 #include "MockDriver.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -17,6 +18,8 @@
 struct CUctx_st {
   int device;
   unsigned long long id;
+  /// How often it has been waited for.
+  int numWaits = 0;
 };
 
 struct CUfunc_st {
@@ -25,6 +28,8 @@ struct CUfunc_st {
   std::vector<size_t> parameterSizes;
   unsigned sharedMemoryLimit = 48 * 1024;
   int carveout = CU_SHAREDMEM_CARVEOUT_DEFAULT;
+  /// The context's count of waits at the last launch.
+  int launchedAt = -1;
 };
 
 struct CUmod_st {
@@ -45,6 +50,11 @@ static thread_local CUstreamCaptureMode captureMode =
     CU_STREAM_CAPTURE_MODE_GLOBAL;
 static std::atomic<bool> isCapturing = false;
 static std::atomic<bool> isCaptureBroken = false;
+static std::function<void()> loadHook;
+
+void mock::setLoadHook(std::function<void()> hook) {
+  loadHook = std::move(hook);
+}
 
 mock::Log mock::takeLog() {
   std::scoped_lock lock(mutex);
@@ -141,6 +151,17 @@ CUresult cuCtxPushCurrent(CUcontext context) {
   contextStack.push_back(context);
   return CUDA_SUCCESS;
 }
+CUresult cuCtxSynchronize() {
+  // No capture mode allows this.
+  if (isCapturing) {
+    isCaptureBroken = true;
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  }
+  std::scoped_lock lock(mutex);
+  if (getCurrent())
+    ++getCurrent()->numWaits;
+  return needContext();
+}
 CUresult cuCtxPopCurrent(CUcontext *context) {
   *context = contextStack.back();
   contextStack.pop_back();
@@ -176,6 +197,8 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image,
                             void **values) {
   if (CUresult result = needContextOutsideCapture())
     return result;
+  if (loadHook)
+    loadHook();
   const auto *ptx = static_cast<const char *>(image);
   if (!std::strstr(ptx, ".entry")) {
     std::map<CUjit_option, void *> settings;
@@ -199,8 +222,12 @@ CUresult cuModuleUnload(CUmodule module) {
     return result;
   if (module->context != getCurrent())
     return CUDA_ERROR_INVALID_CONTEXT;
-  delete module;
   std::scoped_lock lock(mutex);
+  events.numEarlyUnloads += std::any_of(
+      module->functions.begin(), module->functions.end(), [&](auto &entry) {
+        return entry.second.launchedAt == module->context->numWaits;
+      });
+  delete module;
   ++events.numUnloads;
   return CUDA_SUCCESS;
 }
@@ -258,6 +285,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
     if (!launch.grid[axis] || !launch.block[axis] ||
         (launch.cluster[axis] && launch.grid[axis] % launch.cluster[axis]))
       return CUDA_ERROR_INVALID_VALUE;
+  function->launchedAt = function->context->numWaits;
   events.launches.push_back(std::move(launch));
   return CUDA_SUCCESS;
 }

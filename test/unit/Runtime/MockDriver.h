@@ -14,6 +14,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,8 @@ struct Log {
   std::vector<Launch> launches;
   int numLoads = 0;
   int numUnloads = 0;
+  /// Those of a module that was launched since its context was last waited for.
+  int numEarlyUnloads = 0;
   int numSharedMemoryChanges = 0;
 };
 
@@ -64,6 +67,9 @@ Log takeLog();
 
 /// Returns a context that is not the device's primary one.
 CUcontext createContext(int device);
+
+/// Makes each load of a module call `hook` first, unless that is empty.
+void setLoadHook(std::function<void()> hook);
 
 } // namespace mock
 
