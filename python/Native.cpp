@@ -2,6 +2,7 @@
 
 #include "moe-c/Compiler.h"
 #include "moe/Runtime/Device.h"
+#include "moe/Runtime/Kernels.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -10,6 +11,7 @@
 
 #include <cstring>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace nb = nanobind;
@@ -142,6 +144,10 @@ struct Function {
     });
   }
 
+  void load(int32_t device) const {
+    checkWithoutGIL([&] { return moeFunctionLoad(function, device); });
+  }
+
   const MoeFunction *function;
 };
 
@@ -196,6 +202,40 @@ static nb::list toList(const MoeTensorSpec *specs, int32_t count) {
   return list;
 }
 
+static MoeDType getDType(nb::dlpack::dtype dtype, const std::string &name) {
+  using Code = nb::dlpack::dtype_code;
+  static constexpr std::pair<Code, MoeDType> known[] = {
+      {Code::Float, MOE_DTYPE_F16}, {Code::Float, MOE_DTYPE_F32},
+      {Code::Float, MOE_DTYPE_F64}, {Code::Bfloat, MOE_DTYPE_BF16},
+      {Code::Int, MOE_DTYPE_I8},    {Code::UInt, MOE_DTYPE_I8},
+      {Code::Int, MOE_DTYPE_I16},   {Code::Int, MOE_DTYPE_I32},
+      {Code::Int, MOE_DTYPE_I64}};
+  for (auto [code, result] : known)
+    if (dtype.code == static_cast<uint8_t>(code) && dtype.lanes == 1 &&
+        dtype.bits == 8 * moeDTypeGetSize(result))
+      return result;
+  throw nb::type_error((name + " has an unsupported dtype: DLPack type code " +
+                        std::to_string(dtype.code) + ", " +
+                        std::to_string(dtype.bits) + " bits")
+                           .c_str());
+}
+
+/// Consumes a DLPack capsule. `name` is for messages.
+static Tensor importTensor(nb::handle capsule, const std::string &name,
+                           bool isWritten) {
+  DenseArray array;
+  nb::ndarray<nb::c_contig> writable;
+  if (isWritten) {
+    if (!nb::try_cast(capsule, writable, /*convert=*/false))
+      throw nb::value_error(
+          (name + " must be contiguous and writable").c_str());
+    array = DenseArray(writable);
+  } else if (!nb::try_cast(capsule, array, /*convert=*/false)) {
+    throw nb::value_error((name + " must be contiguous").c_str());
+  }
+  return {array, getDType(array.dtype(), name)};
+}
+
 static std::vector<int32_t> getComputeCapabilities() {
   int32_t count = 0;
   MoeStatus status = moeDeviceGetCount(&count);
@@ -218,6 +258,9 @@ NB_MODULE(_native, module) {
   module.attr("CPU") = MOE_DEVICE_CPU;
   module.attr("DYNAMIC") = MOE_DYNAMIC_SIZE;
   module.def("compute_capabilities", getComputeCapabilities);
+  module.def("import_tensor", importTensor);
+  module.def("unload_released_kernels",
+             [] { checkWithoutGIL(moeUnloadReleasedKernels); });
 
   nb::enum_<MoeDType> dtypes(module, "DType");
   for (MoeDType dtype :
@@ -252,6 +295,7 @@ NB_MODULE(_native, module) {
                    })
       .def("output_shapes", &Function::getOutputShapes)
       .def("workspace_size", &Function::getWorkspaceSize)
+      .def("load", &Function::load)
       .def("run", &Function::run);
 
   nb::class_<Executable>(module, "Executable")

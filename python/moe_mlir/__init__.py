@@ -4,7 +4,14 @@ import sys
 
 from . import _native, ops
 from ._activations import Activation, TraceError, trace_activation
-from ._executable import CompileError, Executable, Function, TensorSpec, compile
+from ._executable import (
+    CompileError,
+    Executable,
+    Function,
+    TensorSpec,
+    compile,
+    unload_released_kernels,
+)
 from ._op import register_custom_ops
 from ._operands import CopyWarning
 from ._program import Program, trace
@@ -27,4 +34,5 @@ __all__ = [
     "register_custom_ops",
     "trace",
     "trace_activation",
+    "unload_released_kernels",
 ]

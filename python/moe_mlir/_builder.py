@@ -100,7 +100,7 @@ class OpBuilder:
         self._check_value(name, value)
         if value.dtype not in dtypes:
             allowed = " or ".join(DTYPE_NAMES[d] for d in dict.fromkeys(dtypes))
-            raise TypeError(f"{name} must be {allowed}, not {DTYPE_NAMES[value.dtype]}")
+            raise TypeError(f"{name} must be {allowed}, not {value.dtype_name}")
 
         shape, letters = value.shape, axes.lstrip(".?")
         leading = len(shape) - len(letters)

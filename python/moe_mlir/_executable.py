@@ -1,18 +1,22 @@
 """Compiling MLIR, and calling the result."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import _native
+from . import _dlpack, _native
 from ._frameworks import Framework
 from ._operands import Operands, common_framework
 
 GPU_TARGET = "sm_90a"
 
+# Text without a brace holds no function.
+_FILE_NAME = re.compile(r"[^{\n]+\.mlir(bc)?")
+
 # A CUDA graph refers to its kernels without owning them, and may outlive the
-# caller's reference to their executable.
+# caller's reference to their executable. `unload_released_kernels` must spare them.
 _captured: set["Function"] = set()
 
 
@@ -51,24 +55,51 @@ class Function:
         self.outputs = _specs(native.outputs, "output")
         self._input_names = [spec.name for spec in self.inputs]
 
-    def __call__(self, *inputs: Any, out: Any = None, workspace: Any = None) -> Any:
+    def __call__(
+        self,
+        *inputs: Any,
+        out: Any = None,
+        workspace: Any = None,
+        stream: int | None = None,
+    ) -> Any:
         """Returns the function's result, or a tuple of them if it has several.
 
         On a GPU the work is queued on PyTorch's current stream. `out` takes the
         results and `workspace` the temporaries; either is allocated if missing.
+
+        Tensors of other libraries are taken through DLPack. On a GPU they need
+        `out`, `workspace` and `stream`, which is the handle of a CUDA stream.
         """
-        return self._run(self._operands(inputs), out, workspace)
+        named = self._name(inputs)
+        results = None if out is None else self._list_outputs(out)
+        tensors = *inputs, *(results or ()), workspace
+        if inputs and (stream is not None or any(map(_dlpack.is_foreign, tensors))):
+            results = self._run_dlpack(named, results, workspace, stream)
+        else:
+            results = self._run(Operands(named), results, workspace)
+        return results[0] if len(results) == 1 else tuple(results)
 
     def workspace_size(self, *inputs: Any) -> int:
         """The bytes of workspace that a call on inputs of these shapes needs."""
-        return self._native.workspace_size(self._operands(inputs).views)
+        named = self._name(inputs)
+        if any(map(_dlpack.is_foreign, inputs)):
+            views = [_dlpack.view(name, t, None) for name, t in named.items()]
+        else:
+            views = Operands(named).views
+        return self._native.workspace_size(views)
+
+    def load(self, device: int = 0) -> None:
+        """Loads all kernels on GPU number `device`, not each at its first launch."""
+        if type(device) is not int:
+            raise TypeError(f"device must be a GPU's number, not {device!r}")
+        self._native.load(device)
 
     def _bind(self, inputs: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
         """A faster call, without checks, for inputs of just these signatures."""
         framework = common_framework(dict(zip(self._input_names, inputs, strict=True)))
         if not all(map(framework.is_dense, inputs)):
             return lambda tensors: self(*tensors)
-        operands = self._operands(tuple(inputs))
+        operands = Operands(self._name(inputs))
         device = operands.device
         shapes = self._native.output_shapes(operands.views)
         types = list(zip(shapes, (spec.dtype for spec in self.outputs), strict=True))
@@ -94,19 +125,29 @@ class Function:
             _captured.add(self)
         return framework.stream(device)
 
-    def _operands(self, inputs: tuple[Any, ...]) -> Operands:
+    def _name(self, inputs: Sequence[Any]) -> dict[str, Any]:
         names = self._input_names
         if len(inputs) != len(names):
             raise TypeError(
                 f"{self.name} takes {len(names)} inputs ({', '.join(names)}), "
                 f"not {len(inputs)}"
             )
-        return Operands(dict(zip(names, inputs, strict=True)))
+        return dict(zip(names, inputs, strict=True))
 
-    def _run(self, operands: Operands, out: Any = None, workspace: Any = None) -> Any:
+    def _list_outputs(self, out: Any) -> list[Any]:
+        results = list(out) if isinstance(out, tuple | list) else [out]
+        if len(results) != len(self.outputs):
+            raise ValueError(
+                f"out must hold {len(self.outputs)} tensors, not {len(results)}"
+            )
+        return results
+
+    def _run(
+        self, operands: Operands, results: list[Any] | None, workspace: Any
+    ) -> list[Any]:
         framework, device, inputs = operands.framework, operands.device, operands.views
 
-        if out is None:
+        if results is None:
             shapes = self._native.output_shapes(inputs)
             results = [
                 framework.empty(shape, spec.dtype, device)
@@ -114,11 +155,6 @@ class Function:
             ]
             outputs = [framework.view(result) for result in results]
         else:
-            results = list(out) if isinstance(out, tuple | list) else [out]
-            if len(results) != len(self.outputs):
-                raise ValueError(
-                    f"out must hold {len(self.outputs)} tensors, not {len(results)}"
-                )
             outputs = [operands.destination("out", result) for result in results]
 
         if workspace is None:
@@ -128,7 +164,42 @@ class Function:
             scratch = operands.destination("workspace", workspace)
 
         self._native.run(inputs, outputs, scratch, self._stream(framework, device))
-        return results[0] if len(results) == 1 else tuple(results)
+        return results
+
+    def _run_dlpack(
+        self,
+        named: Mapping[str, Any],
+        results: list[Any] | None,
+        workspace: Any,
+        stream: int | None,
+    ) -> list[Any]:
+        if stream is not None and (type(stream) is not int or stream < 0):
+            raise TypeError(f"stream must be a CUDA stream's handle, not {stream!r}")
+        device = _dlpack.device_of(*next(iter(named.items())))
+        given = {"out=": results, "workspace=": workspace, "stream=": stream}
+        missing = " and ".join(key for key, value in given.items() if value is None)
+        if device != _native.CPU and missing:
+            raise TypeError(f"a call on a GPU through DLPack also needs {missing}")
+        if device == _native.CPU and stream is not None:
+            raise ValueError("stream is given, but the inputs are on the CPU")
+
+        inputs = [_dlpack.view(name, tensor, stream) for name, tensor in named.items()]
+        if results is None:
+            shapes = self._native.output_shapes(inputs)
+            results = [
+                _dlpack.host_array(shape, spec.dtype)
+                for shape, spec in zip(shapes, self.outputs, strict=True)
+            ]
+        if workspace is None:
+            size = self._native.workspace_size(inputs)
+            workspace = _dlpack.host_array((size,), "i8")
+        outputs = [_dlpack.view("out", t, stream, written=True) for t in results]
+        scratch = _dlpack.view("workspace", workspace, stream, written=True)
+        # The runtime checks the devices of the others.
+        if scratch.device != device:
+            raise ValueError("workspace must be on the device of the inputs")
+        self._native.run(inputs, outputs, scratch, stream or 0)
+        return results
 
 
 class Executable:
@@ -143,8 +214,20 @@ class Executable:
         functions = (Function(native.function(i)) for i in range(native.num_functions))
         self.functions: Mapping[str, Function] = {f.name: f for f in functions}
 
-    def __call__(self, *inputs: Any, out: Any = None, workspace: Any = None) -> Any:
-        return self._only_function()(*inputs, out=out, workspace=workspace)
+    def __call__(
+        self,
+        *inputs: Any,
+        out: Any = None,
+        workspace: Any = None,
+        stream: int | None = None,
+    ) -> Any:
+        function = self._only_function()
+        return function(*inputs, out=out, workspace=workspace, stream=stream)
+
+    def load(self, device: int = 0) -> None:
+        """Loads all kernels on GPU number `device`, not each at its first launch."""
+        for function in self.functions.values():
+            function.load(device)
 
     def workspace_size(self, *inputs: Any) -> int:
         return self._only_function().workspace_size(*inputs)
@@ -172,7 +255,17 @@ class Executable:
         return function
 
 
+def unload_released_kernels() -> None:
+    """Waits for the GPUs, and unloads the kernels of executables that are gone.
+
+    No thread may be capturing a CUDA graph.
+    """
+    _native.unload_released_kernels()
+
+
 def _format_option(name: str, value: bool | int | str) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"the names in options must be strings, not {name!r}")
     text = str(value).lower() if isinstance(value, bool) else str(value)
     quoted = f'"{text}"' if " " in text else text
     return f"{name.replace('_', '-')}={quoted}"
@@ -193,6 +286,11 @@ def compile(
     if isinstance(source, os.PathLike):
         source_name, source = os.fspath(source), Path(source).read_bytes()
     elif isinstance(source, str):
+        if _FILE_NAME.fullmatch(source):
+            raise CompileError(
+                f"source is read as MLIR text, but {source!r} looks like a file's "
+                f"name; pass pathlib.Path({source!r})"
+            )
         source = source.encode()
     elif not isinstance(source, bytes):
         kind = type(source).__name__

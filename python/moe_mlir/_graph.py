@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ._frameworks import Framework, is_on_gpu
+from ._frameworks import DTYPE_NAMES, Framework, is_on_gpu
 from ._operands import common_framework
 
 LINE_WIDTH = 78
@@ -40,6 +40,11 @@ class Value:
         self.transposed = False
 
     @property
+    def dtype_name(self) -> str:
+        """What the caller's library calls the dtype."""
+        return DTYPE_NAMES[self.dtype]
+
+    @property
     def type(self) -> Type:
         sizes = self.sizes
         if self.transposed:
@@ -61,6 +66,11 @@ class Argument(Value):
         dtype = graph.framework.dtype(example)
         super().__init__(graph, name, Type(tuple(example.shape), dtype))
         self._index, self._example, self._used = index, example, False
+
+    @property
+    def dtype_name(self) -> str:
+        # MLIR's i8 stands for uint8 too.
+        return str(self._example.dtype).removeprefix("torch.")
 
     def layouts(self) -> set[bool]:
         if self._used or len(self.shape) < 2:

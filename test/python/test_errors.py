@@ -45,6 +45,13 @@ def test_floats_of_another_type(operands, name):
         ops.dispatch_ffn_combine(**operands)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_message_has_the_given_dtype(dtype):
+    offsets = torch.ones(2, dtype=getattr(torch, dtype))
+    with pytest.raises(TypeError, match=f"offsets must be .*, not {dtype}"):
+        ops.grouped_gemm(torch.ones(1, 8), torch.ones(2, 8, 8), offsets)
+
+
 @pytest.mark.parametrize("activation", ["swish", None, "relu2"])
 def test_activation_that_is_unknown_or_does_not_fit(operands, activation):
     with pytest.raises(ValueError, match=str(activation)):

@@ -135,6 +135,33 @@ def test_several_functions_and_results(device):
     assert out[1].item() == 1
 
 
+def test_loading_ahead_of_time(device):
+    executable = moe_mlir.compile(TWO_FUNCTIONS, target=TARGETS[device])
+    with pytest.raises(TypeError, match="device must be a GPU's number"):
+        executable.load("cuda")
+    executable.load(0)
+    logits = torch.tensor([[0.0, 3, 1, 2]], device=device)
+    assert executable.functions["ranking"](logits).tolist() == [[1, 3, 2, 0]]
+
+
+def test_kernels_outlive_their_executable(device):
+    inputs = on(device, *LAYER.inputs(300))
+    got = LAYER.compile(device)(*inputs)
+    moe_mlir.unload_released_kernels()
+    assert_rows_close(got, LAYER.expected(*inputs), roundings=2)
+
+
+@pytest.mark.gpu
+def test_dropping_an_executable_spares_a_capture():
+    executable, inputs = LAYER.compile("cuda"), on("cuda", *LAYER.inputs(21))
+    got, graph = executable(*inputs), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        del executable
+        doubled = 2 * got
+    graph.replay()
+    assert same_bits(doubled, 2 * got)
+
+
 def test_calls_from_several_threads():
     layer, jobs = compile_layer("cpu"), [LAYER.inputs(n) for n in [1, 30, 200, 90] * 4]
     with ThreadPoolExecutor(4) as pool:
@@ -184,6 +211,8 @@ def test_source_that_is_not_a_program(source):
         ({"target": None}, TypeError, "target"),
         ({"target": "sm_1"}, ValueError, "sm_1"),
         ({"options": "fuse=false"}, TypeError, "options"),
+        ({"options": {1: 2}}, TypeError, "names in options must be strings, not 1"),
+        ({"source": "layer.mlir"}, CompileError, r"pathlib.Path\('layer.mlir'\)"),
         ({"options": {"fusion": True}}, ValueError, "fusion"),
     ],
 )
