@@ -4,6 +4,7 @@ add_subdirectory(Conversion)
 add_subdirectory(Dialect)
 add_subdirectory(Kernels)
 add_subdirectory(Runtime)
+add_subdirectory(Support)
 add_subdirectory(Tools)
 add_subdirectory(Transforms)
 

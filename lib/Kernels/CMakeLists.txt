@@ -1,10 +1,13 @@
 add_moe_library(MoEKernels
   Emitter/Async.cpp
   Emitter/Emitter.cpp
+  Emitter/Exponentials.cpp
   Emitter/Host.cpp
   Emitter/Kernel.cpp
   Emitter/Math.cpp
+  Emitter/Periodic.cpp
   Emitter/Pointer.cpp
+  Emitter/ScalarFunction.cpp
   Emitter/Values.cpp
   Emitter/Warp.cpp
   Emitter/Wgmma.cpp
@@ -28,4 +31,5 @@ add_moe_library(MoEKernels
 
   LINK_LIBS
   MoEDialect
+  MoESupport
   )

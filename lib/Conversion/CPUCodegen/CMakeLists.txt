@@ -10,4 +10,7 @@ add_moe_library(MoECPUCodegen
   TileMatmuls.cpp
   VectorizeMatmuls.cpp
   WidenRows.cpp
+
+  LINK_LIBS
+  MoESupport
   )

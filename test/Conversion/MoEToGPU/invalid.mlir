@@ -65,9 +65,11 @@ func.func @f32_layer(%x: tensor<?x8xf32>, %w: tensor<8x8xf32>) {
 func.func @no_instruction(%x: tensor<?x8xf32>) {
   %y = moe.activation %x : (tensor<?x8xf32>) -> tensor<?x4xf32> {
   ^bb0(%gate: f32, %up: f32):
-    // expected-error @+1 {{'arith.remf' giving 'f32' has no lowering for the GPU}}
-    %remainder = arith.remf %gate, %up : f32
-    moe.yield %remainder : f32
+    %wide = arith.extf %gate : f32 to f64
+    // expected-error @+1 {{'math.exp' giving 'f64' has no lowering for the GPU}}
+    %exp = math.exp %wide : f64
+    %narrow = arith.truncf %exp : f64 to f32
+    moe.yield %narrow : f32
   }
   return
 }

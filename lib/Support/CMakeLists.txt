@@ -1,0 +1,3 @@
+add_moe_library(MoESupport
+  Arithmetic.cpp
+  )
