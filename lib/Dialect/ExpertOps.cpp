@@ -6,6 +6,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -111,6 +112,37 @@ static bool isAllowedInActivation(Operation &op) {
          op.getName().getStringRef() == "ub.poison";
 }
 
+/// If `op` may trap in an integer division, returns what it would need not to.
+static std::optional<StringRef> findUnsafeDivision(Operation &op) {
+  auto getConstant = [&](unsigned operand) -> std::optional<APInt> {
+    APInt value;
+    if (matchPattern(op.getOperand(operand), m_ConstantInt(&value)))
+      return value;
+    return std::nullopt;
+  };
+  StringRef name = op.getName().getStringRef();
+  if (llvm::is_contained({"arith.divui", "arith.ceildivui", "arith.remui"},
+                         name)) {
+    std::optional<APInt> divisor = getConstant(1);
+    if (!divisor || divisor->isZero())
+      return "a constant divisor other than 0";
+  } else if (llvm::is_contained({"arith.divsi", "arith.ceildivsi",
+                                 "arith.floordivsi", "arith.remsi"},
+                                name)) {
+    // The least integer overflows when divided by -1.
+    std::optional<APInt> divisor = getConstant(1);
+    if (!divisor || divisor->isZero() || divisor->isAllOnes())
+      return "a constant divisor other than 0 and -1";
+  } else if (name == "math.ipowi") {
+    // A negative power of 0 divides by it.
+    std::optional<APInt> base = getConstant(0), exponent = getConstant(1);
+    if ((!base || base->isZero()) && (!exponent || exponent->isNegative()))
+      return "a constant exponent of at least 0 or a constant base other than "
+             "0";
+  }
+  return std::nullopt;
+}
+
 static LogicalResult verifyActivationBody(ActivationOpInterface op,
                                           StringRef name) {
   auto reject = [&](Operation &culprit, StringRef expected, auto actual) {
@@ -133,6 +165,14 @@ static LogicalResult verifyActivationBody(ActivationOpInterface op,
     for (Type type : nested.getResultTypes())
       if (!type.isIntOrFloat())
         return reject(nested, "compute only scalar floats and integers", type);
+    if (std::optional<StringRef> need = findUnsafeDivision(nested)) {
+      InFlightDiagnostic error =
+          op.emitOpError("expected ")
+          << quote(nested) << " in '" << name << "' to have " << *need
+          << ", since an integer division can otherwise end the process";
+      error.attachNote(nested.getLoc()) << "see this op";
+      return error;
+    }
   }
   return success();
 }
