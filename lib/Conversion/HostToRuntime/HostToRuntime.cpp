@@ -29,6 +29,15 @@ static bool isContiguous(Type type) {
 // What the host may do
 //===----------------------------------------------------------------------===//
 
+/// A copy that fills a whole buffer of the workspace is one that bufferization
+/// has added, so nothing in the source shows its cost.
+static void remarkIfHidden(memref::CopyOp copy) {
+  if (copy.getTarget().getDefiningOp<memref::ViewOp>())
+    emitRemark(copy.getLoc(),
+               "this tensor is copied on every call; a kernel reads a slice in "
+               "place only if it is known to start at a multiple of 16 bytes");
+}
+
 static LogicalResult verifyForGPU(Operation *op) {
   if (isa<memref::GetGlobalOp, memref::AllocaOp>(op))
     return emitError(op->getLoc(),
@@ -38,9 +47,11 @@ static LogicalResult verifyForGPU(Operation *op) {
   auto isBuffer = llvm::IsaPred<BaseMemRefType>;
   auto buffers = llvm::make_filter_range(op->getOperandTypes(), isBuffer);
   if (isa<memref::CopyOp, gpu::LaunchFuncOp>(op)) {
-    if (llvm::all_of(buffers, isContiguous))
-      return success();
-    return emitError(op->getLoc(), "on a GPU, a slice must be contiguous");
+    if (!llvm::all_of(buffers, isContiguous))
+      return emitError(op->getLoc(), "on a GPU, a slice must be contiguous");
+    if (auto copy = dyn_cast<memref::CopyOp>(op))
+      remarkIfHidden(copy);
+    return success();
   }
   if (buffers.empty() || isMemoryEffectFree(op) ||
       isa<scf::SCFDialect>(op->getDialect()))

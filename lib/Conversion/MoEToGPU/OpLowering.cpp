@@ -3,6 +3,7 @@
 #include "OpLowering.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -13,15 +14,78 @@ using namespace mlir;
 using namespace mlir::moe;
 using namespace mlir::moe::kernels;
 
+/// What kernels and tensor maps assume of a buffer's first element.
+static constexpr int64_t kAlignmentInBits = 16 * 8;
+
+/// Tells whether `slice` is certain to be contiguous and aligned, given that
+/// its source is.
+static bool keepsAlignment(tensor::ExtractSliceOp slice) {
+  RankedTensorType source = slice.getSourceType();
+  if (!slice.hasUnitStride() || !source.getElementType().isIntOrFloat())
+    return false;
+  // Where a size is dynamic, the stride is some multiple of `strideBits`.
+  int64_t strideBits = source.getElementTypeBitWidth(), startBits = 0;
+  bool isStrideExact = true, isWhole = true;
+  for (int64_t axis : llvm::reverse(llvm::seq(source.getRank()))) {
+    int64_t size = slice.getStaticSizes()[axis];
+    if (!isWhole && size != 1)
+      return false;
+    bool isOffsetStatic = !slice.isDynamicOffset(axis);
+    int64_t step =
+        (isOffsetStatic ? slice.getStaticOffset(axis) : 1) * strideBits;
+    if (isOffsetStatic && isStrideExact)
+      startBits += step;
+    else if (step % kAlignmentInBits != 0)
+      return false;
+
+    if (source.isDynamicDim(axis)) {
+      isStrideExact = isWhole = false;
+      continue;
+    }
+    strideBits *= source.getDimSize(axis);
+    isWhole &= size == source.getDimSize(axis);
+  }
+  return startBits % kAlignmentInBits == 0;
+}
+
+/// Tells whether `tensor` is an aligned part of an argument or of the result of
+/// a moe op.
+static bool isAlignedSlice(Value tensor) {
+  bool isSlice = false;
+  while (Operation *op = tensor.getDefiningOp()) {
+    if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op)) {
+      if (!keepsAlignment(slice))
+        return false;
+      isSlice = true;
+    } else if (!isa<tensor::CastOp, tensor::CollapseShapeOp,
+                    tensor::ExpandShapeOp>(op)) {
+      return isSlice && isa<bufferization::ToTensorOp>(op);
+    }
+    tensor = op->getOperand(0);
+  }
+  return isSlice && isa<func::FuncOp>(tensor.getParentBlock()->getParentOp());
+}
+
+/// Bufferization copies a tensor that does not have the layout asked of it, so
+/// only a slice that is safe to read in place may have an offset.
+static MemRefType getBufferType(Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  auto dense = MemRefType::get(type.getShape(), type.getElementType());
+  SmallVector<int64_t> strides = dense.getStridesAndOffset().first;
+  if (!isAlignedSlice(tensor) || !ShapedType::isStaticShape(strides))
+    return dense;
+  return MemRefType::Builder(dense).setLayout(
+      StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic, strides));
+}
+
 Buffer OpLowering::read(Value tensor) {
   if (!tensor)
     return {};
   if (Buffer buffer = written.lookup(tensor))
     return buffer;
-  auto type = cast<RankedTensorType>(tensor.getType());
-  Value buffer = bufferization::ToBufferOp::create(
-      host, MemRefType::get(type.getShape(), type.getElementType()), tensor,
-      /*read_only=*/true);
+  Value buffer =
+      bufferization::ToBufferOp::create(host, getBufferType(tensor), tensor,
+                                        /*read_only=*/true);
   return cast<Buffer>(buffer);
 }
 

@@ -125,9 +125,14 @@ I64 Host::getMultiprocessorCount() {
 
 TensorMap Host::encodeTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes) {
   int elementBytes = getByteWidth(buffer.getType().getElementType());
-  SmallVector<Value> arguments = {
-      memref::ExtractAlignedPointerAsIndexOp::create(*this, buffer),
-      toIndex(elementBytes)};
+  Value base = memref::ExtractAlignedPointerAsIndexOp::create(*this, buffer);
+  // The pointer of a slice is that of the whole.
+  if (!buffer.getType().getLayout().isIdentity()) {
+    Value offset =
+        memref::ExtractStridedMetadataOp::create(*this, buffer).getOffset();
+    base = toIndex(fromIndex(base) + fromIndex(offset) * elementBytes);
+  }
+  SmallVector<Value> arguments = {base, toIndex(elementBytes)};
   for (const TensorMapAxis &axis : axes)
     arguments.push_back(toIndex(axis.size));
   for (const TensorMapAxis &axis : axes.drop_front())
