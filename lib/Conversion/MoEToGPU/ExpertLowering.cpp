@@ -2,6 +2,7 @@
 
 #include "OpLowering.h"
 #include "moe/Kernels/Rows.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::moe;
@@ -35,6 +36,25 @@ static void describePlans(Location loc, ArrayRef<GemmRegime> regimes,
   }
 }
 
+/// `plans` are those of one GEMM, or of an expert's two.
+static void remarkOnSlowLoaders(Location loc, ArrayRef<GemmPlan> plans) {
+  for (auto [index, plan] : llvm::enumerate(plans)) {
+    SmallVector<StringRef, 2> operands;
+    if (plan.inputLoad == LoadKind::Elements)
+      operands.push_back("input");
+    if (plan.weightLoad == LoadKind::Elements)
+      operands.push_back("weights");
+    if (operands.empty())
+      continue;
+    InFlightDiagnostic remark = emitRemark(loc, "the GEMM ");
+    if (plans.size() > 1)
+      remark << (index == 0 ? "of 'w_gate_up' " : "of 'w_down' ");
+    remark << "from width " << plan.depth << " to " << plan.columns
+           << " uses a slow loader for its " << llvm::join(operands, " and ")
+           << "; the fast one needs multiples of 8";
+  }
+}
+
 FailureOr<OpLowering::Regimes>
 OpLowering::planGemms(Location loc, ArrayRef<Gemm> gemms, int64_t minRows) {
   auto shapes = llvm::map_to_vector(gemms, std::mem_fn(&Gemm::getShape));
@@ -46,11 +66,7 @@ OpLowering::planGemms(Location loc, ArrayRef<Gemm> gemms, int64_t minRows) {
   llvm::erase_if(*regimes, [&](const GemmRegime &regime) {
     return regime.maxRows < minRows;
   });
-  for (const GemmPlan &plan : regimes->front().plans)
-    if (plan.weightLoad == LoadKind::Elements)
-      emitRemark(loc)
-          << "the GEMM from width " << plan.depth << " to " << plan.columns
-          << " uses a slow loader; the fast one needs multiples of 8";
+  remarkOnSlowLoaders(loc, regimes->front().plans);
   if (options.remarks)
     describePlans(loc, *regimes, minRows);
   return std::move(*regimes);

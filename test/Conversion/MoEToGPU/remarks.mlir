@@ -10,7 +10,7 @@
 
 func.func @odd(%x: tensor<4x75xf16>, %w: tensor<8x43x75xf16>,
                %offsets: tensor<8xi32>) -> tensor<4x43xf16> {
-  // CHECK: :[[@LINE+4]]:8: remark: the GEMM from width 75 to 43 uses a slow loader
+  // CHECK: :[[@LINE+4]]:8: remark: the GEMM from width 75 to 43 uses a slow loader for its input and weights;
   // PLANS: :[[@LINE+3]]:8: remark: up to {{[0-9]+}} rows: rows:
   // PLANS: :[[@LINE+2]]:8: remark: more rows: rows:
   // FORCED: :[[@LINE+1]]:8: remark: any row count: rows:48,{{.*}},stages:3
@@ -39,4 +39,26 @@ func.func @dense(%x: tensor<4x64xbf16>, %w: tensor<128x64xbf16>)
   %y = moe.grouped_gemm %x, %w
       : (tensor<4x64xbf16>, tensor<128x64xbf16>) -> tensor<4x128xbf16>
   return %y : tensor<4x128xbf16>
+}
+
+func.func @odd_input(%x: tensor<4x75xf16>, %w: tensor<2x75x64xf16>,
+                     %offsets: tensor<2xi32>) -> tensor<4x64xf16> {
+  // CHECK: :[[@LINE+1]]:8: remark: the GEMM from width 75 to 64 uses a slow loader for its input;
+  %y = moe.grouped_gemm %x, %w, %offsets transposed
+      : (tensor<4x75xf16>, tensor<2x75x64xf16>, tensor<2xi32>)
+      -> tensor<4x64xf16>
+  return %y : tensor<4x64xf16>
+}
+
+func.func @both_gemms(%x: tensor<4x3xf16>, %ids: tensor<4x1xi32>,
+                      %w: tensor<2x3x3xf16>) -> tensor<4x1x3xf16> {
+  // CHECK: :[[@LINE+2]]:8: remark: the GEMM of 'w_gate_up' from width 3 to 3
+  // CHECK: :[[@LINE+1]]:8: remark: the GEMM of 'w_down' from width 3 to 3
+  %y = moe.dispatch_ffn_combine %x, %ids experts(%w, %w)
+      : (tensor<4x3xf16>, tensor<4x1xi32>, tensor<2x3x3xf16>, tensor<2x3x3xf16>)
+      -> tensor<4x1x3xf16> {
+  ^bb0(%a: f32):
+    moe.yield %a : f32
+  }
+  return %y : tensor<4x1x3xf16>
 }
