@@ -6,6 +6,7 @@ add_moe_library(MoEHostToRuntime
   PlanWorkspace.cpp
   PrepareEntryPoints.cpp
   ResolveViews.cpp
+  Restrictions.cpp
   ResultsToOutputs.cpp
   RuntimeBuilder.cpp
   SizeChecks.cpp

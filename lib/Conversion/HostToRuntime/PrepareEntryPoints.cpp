@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Conventions.h"
+#include "Restrictions.h"
 #include "SizeChecks.h"
 #include "moe/Conversion/HostToRuntime/Passes.h"
 #include "moe/Dialect/MoEOps.h"
@@ -39,50 +40,6 @@ using namespace mlir::moe::host;
 //===----------------------------------------------------------------------===//
 // The public function
 //===----------------------------------------------------------------------===//
-
-static LogicalResult verifyBoundaryType(Location loc, const Twine &what,
-                                        Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  if (tensor && !tensor.getEncoding() && getDType(tensor.getElementType()))
-    return success();
-  return emitError(loc) << what
-                        << " of a public function must be a ranked tensor, "
-                           "without encoding, of bf16, f16, f32, f64, i8, i16, "
-                           "i32 or i64, but is "
-                        << type;
-}
-
-static LogicalResult verifyEntryPoint(func::FuncOp function) {
-  if (function->hasAttr(kShapesAttrName))
-    return emitError(function.getLoc(), "the function is already prepared");
-  for (BlockArgument argument : function.getArguments())
-    if (failed(verifyBoundaryType(argument.getLoc(),
-                                  "argument " + Twine(argument.getArgNumber()),
-                                  argument.getType())))
-      return failure();
-  for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
-    if (failed(verifyBoundaryType(function.getLoc(), "result " + Twine(index),
-                                  type)))
-      return failure();
-  if (!function.getBody().hasOneBlock() ||
-      !isa<func::ReturnOp>(function.front().back()))
-    return emitError(function.getLoc(),
-                     "a public function must be one block that returns; use "
-                     "the scf dialect for control flow");
-
-  WalkResult result = function.walk([](CallOpInterface call) -> WalkResult {
-    auto direct = dyn_cast<func::CallOp>(*call);
-    if (direct && (direct.getCallee() == kMultiprocessorCountFunction ||
-                   direct.getCallee().starts_with(kEncodeTensorMapPrefix)))
-      return success();
-    return emitError(call.getLoc(),
-                     "cannot compile a call that is not inlined; "
-                     "the callee must have a body and must not "
-                     "be recursive");
-  });
-  return failure(result.wasInterrupted() ||
-                 failed(verifyStaticSizes(function)));
-}
 
 static void annotateArguments(func::FuncOp function) {
   Builder b(function);
@@ -344,6 +301,9 @@ struct PrepareEntryPointsPass
                 "the module has no public function to compile");
       return signalPassFailure();
     }
+
+    if (failed(verifyNoReservedNames(getOperation())))
+      return signalPassFailure();
 
     FrozenRewritePatternSet patterns = getFoldingPatterns(&getContext());
     for (func::FuncOp function : functions) {

@@ -71,3 +71,71 @@ func.func @size_from_a_loop(%x: tensor<?xf32>) -> tensor<?xf32> {
   }
   return %y : tensor<?xf32>
 }
+
+// -----
+
+func.func @carried_result(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  // expected-error @+1 {{cannot compile an 'scf.for' that carries the result of a moe op; unroll the loop}}
+  %y = scf.for %i = %c0 to %c4 step %c1 iter_args(%h = %x) -> tensor<?x8xf32> {
+    %next = moe.activation %h : (tensor<?x8xf32>) -> tensor<?x8xf32> {
+    ^bb0(%a: f32):
+      moe.yield %a : f32
+    }
+    scf.yield %next : tensor<?x8xf32>
+  }
+  return %y : tensor<?x8xf32>
+}
+
+// -----
+
+func.func @carried_slice_update(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  // expected-error @+1 {{cannot compile an 'scf.for' that carries the result of a moe op; unroll the loop}}
+  %y = scf.for %i = %c0 to %c4 step %c1 iter_args(%h = %x) -> tensor<4x8xf32> {
+    %next = moe.activation %h : (tensor<4x8xf32>) -> tensor<4x8xf32> {
+    ^bb0(%a: f32):
+      moe.yield %a : f32
+    }
+    %row = tensor.extract_slice %x[0, 0] [1, 8] [1, 1] : tensor<4x8xf32> to tensor<8xf32>
+    %updated = tensor.insert_slice %row into %next[0, 0] [1, 8] [1, 1] : tensor<8xf32> into tensor<4x8xf32>
+    scf.yield %updated : tensor<4x8xf32>
+  }
+  return %y : tensor<4x8xf32>
+}
+
+// -----
+
+func.func @result_copied_into_the_carried_tensor(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %y = scf.for %i = %c0 to %c4 step %c1 iter_args(%h = %x) -> tensor<4x8xf32> {
+    %next = moe.activation %h : (tensor<4x8xf32>) -> tensor<4x8xf32> {
+    ^bb0(%a: f32):
+      moe.yield %a : f32
+    }
+    %row = tensor.extract_slice %next[0, 0] [1, 8] [1, 1] : tensor<4x8xf32> to tensor<8xf32>
+    %updated = tensor.insert_slice %row into %h[%i, 0] [1, 8] [1, 1] : tensor<8xf32> into tensor<4x8xf32>
+    scf.yield %updated : tensor<4x8xf32>
+  }
+  return %y : tensor<4x8xf32>
+}
+
+// -----
+
+// expected-error @+1 {{the name 'moe_multiprocessor_count' is reserved}}
+func.func @moe_multiprocessor_count(%x: tensor<4xf32>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{the name 'moe_encode_tensor_map_2d' is reserved}}
+func.func @moe_encode_tensor_map_2d(%x: tensor<4xf32>) {
+  return
+}

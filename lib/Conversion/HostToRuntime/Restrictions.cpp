@@ -1,0 +1,122 @@
+//===- Restrictions.cpp - What a module may hold --------------------------===//
+
+#include "Restrictions.h"
+
+#include "Conventions.h"
+#include "moe/Dialect/MoEOps.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+using namespace mlir::moe::host;
+
+static bool isReserved(StringRef name) {
+  return name.starts_with(kEncodeTensorMapPrefix) ||
+         llvm::is_contained({kCheckFunction, kMultiprocessorCountFunction,
+                             kThreadCountFunction, kThreadIndexFunction},
+                            name);
+}
+
+/// The runtime's functions have no body, and know nothing of tensors.
+static bool mayDeclareRuntimeFunction(Operation *op) {
+  auto function = dyn_cast<func::FuncOp>(op);
+  return function && function.isExternal() &&
+         llvm::none_of(function.getArgumentTypes(),
+                       llvm::IsaPred<ShapedType>) &&
+         llvm::none_of(function.getResultTypes(), llvm::IsaPred<ShapedType>);
+}
+
+LogicalResult host::verifyNoReservedNames(ModuleOp module) {
+  for (auto symbol : module.getOps<SymbolOpInterface>()) {
+    auto name =
+        symbol->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
+    if (name && isReserved(name) && !mayDeclareRuntimeFunction(symbol))
+      return emitError(symbol.getLoc())
+             << "the name '" << name.getValue()
+             << "' is reserved for a function of the runtime; choose another";
+  }
+  return success();
+}
+
+static LogicalResult verifyBoundaryType(Location loc, const Twine &what,
+                                        Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (tensor && !tensor.getEncoding() && getDType(tensor.getElementType()))
+    return success();
+  return emitError(loc) << what
+                        << " of a public function must be a ranked tensor, "
+                           "without encoding, of bf16, f16, f32, f64, i8, i16, "
+                           "i32 or i64, but is "
+                        << type;
+}
+
+/// Tells whether `tensor` may lie in the result of a moe op inside `loop`.
+static bool liesInNewResult(Value tensor, Operation *loop) {
+  auto result = dyn_cast<OpResult>(tensor);
+  if (!result || !isa<TensorType>(tensor.getType()) ||
+      !loop->isProperAncestor(result.getOwner()))
+    return false;
+  Operation *op = result.getOwner();
+  unsigned position = result.getResultNumber();
+  auto follow = [&](Value source) { return liesInNewResult(source, loop); };
+  if (isa<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+          tensor::ExtractSliceOp, tensor::ReshapeOp>(op))
+    return follow(op->getOperand(0));
+  if (auto update = dyn_cast<DestinationStyleOpInterface>(op))
+    return follow(update.getTiedOpOperand(result)->get());
+  if (auto inner = dyn_cast<scf::ForOp>(op))
+    return follow(inner.getInitArgs()[position]);
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    return follow(branch.thenYield().getOperand(position)) ||
+           follow(branch.elseYield().getOperand(position));
+  return isa<ShapeSignatureOpInterface>(op);
+}
+
+/// A moe op has one buffer for its result, which the next iteration would
+/// overwrite while it reads it.
+static WalkResult verifyLoop(LoopLikeOpInterface loop) {
+  for (Region *region : loop.getLoopRegions())
+    for (Block &block : *region)
+      for (Value carried : block.back().getOperands())
+        if (liesInNewResult(carried, loop))
+          return emitError(loop.getLoc())
+                 << "cannot compile an '" << loop->getName()
+                 << "' that carries the result of a moe op; unroll the loop, "
+                    "or call the compiled function once for each iteration";
+  return success();
+}
+
+LogicalResult host::verifyEntryPoint(func::FuncOp function) {
+  if (function->hasAttr(kShapesAttrName))
+    return emitError(function.getLoc(), "the function is already prepared");
+  for (BlockArgument argument : function.getArguments())
+    if (failed(verifyBoundaryType(argument.getLoc(),
+                                  "argument " + Twine(argument.getArgNumber()),
+                                  argument.getType())))
+      return failure();
+  for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
+    if (failed(verifyBoundaryType(function.getLoc(), "result " + Twine(index),
+                                  type)))
+      return failure();
+  if (!function.getBody().hasOneBlock() ||
+      !isa<func::ReturnOp>(function.front().back()))
+    return emitError(function.getLoc(),
+                     "a public function must be one block that returns; use "
+                     "the scf dialect for control flow");
+
+  WalkResult result = function.walk([](CallOpInterface call) -> WalkResult {
+    auto direct = dyn_cast<func::CallOp>(*call);
+    if (direct && (direct.getCallee() == kMultiprocessorCountFunction ||
+                   direct.getCallee().starts_with(kEncodeTensorMapPrefix)))
+      return success();
+    return emitError(call.getLoc(),
+                     "cannot compile a call that is not inlined; "
+                     "the callee must have a body and must not "
+                     "be recursive");
+  });
+  return failure(result.wasInterrupted() ||
+                 function.walk(verifyLoop).wasInterrupted() ||
+                 failed(verifyStaticSizes(function)));
+}
