@@ -8,6 +8,7 @@
 
 #include "moe-c/Tools.h"
 #include "moe/Compiler/Compiler.h"
+#include "moe/Compiler/Pipelines.h"
 #include "moe/Runtime/Device.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -136,9 +137,19 @@ static Error gatherInputs(const RunFlags &flags,
   return inputs.fillRest(analysis, tokens, flags.seed);
 }
 
+/// Whether the function has been compiled just as the reference of --check is.
+static bool isOwnReference(const RunFlags &flags,
+                           const FunctionAnalysis &analysis, int32_t device) {
+  if (device != MOE_DEVICE_CPU)
+    return false;
+  std::string text = flags.getCompileOptions("cpu").pipelineOptions;
+  auto options = PipelineOptions::createFromString(StringRef(text).trim());
+  return (options && !options->fuse) || !analysis.isChangedByFusion();
+}
+
 static Error check(Compilation &compilation, StringRef function,
                    const InputSet &inputs, ArrayRef<HostTensor> results,
-                   double tolerance) {
+                   double tolerance, bool isOwnReference) {
   std::unique_ptr<Executable> executable =
       compilation.createExecutable({"cpu", "fuse=false"});
   if (!executable)
@@ -149,9 +160,17 @@ static Error check(Compilation &compilation, StringRef function,
 
   bool allPass = true;
   for (auto [index, actual, expected] :
-       llvm::enumerate(results, reference.getResults()))
-    allPass &= compareByRow(outs() << "check " << index << ": ", actual,
-                            expected, tolerance);
+       llvm::enumerate(results, reference.getResults())) {
+    std::string verdict;
+    llvm::raw_string_ostream os(verdict);
+    bool passes = compareByRow(os, actual, expected, tolerance);
+    // Two runs of one program can still differ, if it leaves poison behind.
+    if (passes && isOwnReference)
+      verdict = "nothing independent was compared: with nothing fused, the "
+                "function on the CPU is its own reference\n";
+    outs() << "check " << index << ": " << verdict;
+    allPass &= passes;
+  }
   if (!allPass)
     return makeError("the results differ from the decomposition");
   return Error::success();
@@ -210,7 +229,8 @@ static Error runFunction(const RunFlags &flags, Compilation &compilation,
                          : analysis->getTolerance();
   if (flags.check)
     if (Error error =
-            check(compilation, signature.name, inputs, results, tolerance))
+            check(compilation, signature.name, inputs, results, tolerance,
+                  isOwnReference(flags, *analysis, device)))
       return error;
   return flags.bench ? bench(invocation) : Error::success();
 }

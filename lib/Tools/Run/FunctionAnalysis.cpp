@@ -30,6 +30,21 @@ llvm::Expected<FunctionAnalysis> FunctionAnalysis::create(ModuleOp module,
   return FunctionAnalysis(std::move(copy), body);
 }
 
+bool FunctionAnalysis::isChangedByFusion() const {
+  OwningOpRef<ModuleOp> copy = module.get().clone();
+  Operation *function =
+      copy->lookupSymbol(SymbolTable::getSymbolName(body->getParentOp()));
+  PassManager cleanUp(copy->getContext()), fuse(copy->getContext());
+  cleanUp.addPass(createCanonicalizerPass());
+  cleanUp.addPass(createCSEPass());
+  fuse.addPass(createFusePass());
+  if (failed(cleanUp.run(*copy)))
+    return false;
+  OperationFingerPrint unfused(function);
+  return succeeded(fuse.run(*copy)) &&
+         OperationFingerPrint(function) != unfused;
+}
+
 /// `value`, and what casts of shape or element type make of it.
 static SmallVector<Value> getValueAndCasts(Value value) {
   SmallVector<Value> values = {value};

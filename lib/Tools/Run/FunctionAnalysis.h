@@ -29,6 +29,9 @@ public:
   /// can explain.
   double getTolerance() const;
 
+  /// Whether `moe-fuse` finds anything to fuse in the function.
+  bool isChangedByFusion() const;
+
 private:
   FunctionAnalysis(OwningOpRef<ModuleOp> module, Region &body)
       : module(std::move(module)), body(&body) {}
