@@ -89,7 +89,8 @@ static FailureOr<std::string> linkSharedLibrary(MLIRContext *context,
   if (error)
     return emitFileError(context)
            << "cannot create a temporary directory: " << error.message();
-  llvm::scope_exit cleanUp([&] { (void)fs::remove_directories(directory); });
+  llvm::scope_exit cleanUp(
+      [&] { std::ignore = fs::remove_directories(directory); });
   std::string objectPath = (directory + "/module.o").str();
   std::string libraryPath = (directory + "/module.so").str();
   std::string logPath = (directory + "/log").str();

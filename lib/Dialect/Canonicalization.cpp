@@ -37,7 +37,7 @@ static bool acceptsNarrower(OpOperand &operand, Type narrowType) {
   if (!isa<BFloat16Type, Float16Type>(narrowType))
     return false;
 
-  auto holdsOperand = [&](MutableOperandRange range) {
+  auto holdsOperand = [&](const MutableOperandRange &range) {
     return !range.empty() && &range[0] == &operand;
   };
   bool isLikeInput = narrowType == getElementTypeOrSelf(op->getOperand(0));

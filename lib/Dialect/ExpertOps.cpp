@@ -145,7 +145,8 @@ static std::optional<StringRef> findUnsafeDivision(Operation &op) {
 
 static LogicalResult verifyActivationBody(ActivationOpInterface op,
                                           StringRef name) {
-  auto reject = [&](Operation &culprit, StringRef expected, auto actual) {
+  auto reject = [&](Operation &culprit, StringRef expected,
+                    const auto &actual) {
     InFlightDiagnostic error = op.emitOpError("expected '")
                                << name << "' to " << expected << ", but got "
                                << actual;

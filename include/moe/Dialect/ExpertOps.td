@@ -87,7 +87,8 @@ def MoE_ActivationOp : MoE_ActivatingOp<"activation"> {
 
     - (C1) `body` has `n` arguments of type `f32`, where `n` is 1 or 2.
     - (C2) `body` holds only `arith` and `math` ops on scalars, and ends with
-      `moe.yield`. It uses no value from outside.
+      `moe.yield`. It uses no value from outside. An integer divisor is a
+      constant that cannot trap.
     - (C3) `input` is `[..., n*I]`, or `[..., I]` with `up`, of floats.
     - (C4) `result` is `[..., I]`, of the type of `input`.
     - (C5) `up`, if given, is `[..., I]`, of the type of `input`.

@@ -140,7 +140,7 @@ Product GemmKernel::multiplyTile(Tile tile, I32 part) {
                   plan.tiling.rows);
   if (turns)
     turns->wait();
-  sum = sum.updateFirst(tile.rows, [&](Accumulator narrow) {
+  sum = sum.updateFirst(tile.rows, [&](const Accumulator &narrow) {
     return k.loop(plan.getSteps(), narrow, addStep);
   });
   if (turns)
