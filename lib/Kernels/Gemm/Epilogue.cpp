@@ -131,7 +131,7 @@ void Epilogue::storeStagedRows(Tile tile, int firstRow, int rows) const {
   int rowsPerPass = kWarpGroupSize / threadsPerRow;
   I32 row = k.thread % kWarpGroupSize / threadsPerRow;
   I32 column = k.thread % threadsPerRow * length;
-  Ptr source = staging + (row * plan.getStagingPitch() + column);
+  Ptr source = staging + (row % rows * plan.getStagingPitch() + column);
   Ptr destination = result + widen(tile.firstRow + row) * plan.columns +
                     (tile.firstColumn + column);
   Pred inside = plan.columns % plan.getTileColumns()

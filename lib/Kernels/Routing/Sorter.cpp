@@ -347,8 +347,10 @@ void Sorter::launch(Host &host, Sorting sorting, bool stable,
   if (!stable)
     sorting.order = RowOrder::TokenMajor;
   // To gate, a chunk must be of whole tokens, and needs some shared memory.
+  constexpr int64_t kMaxSlotsPerToken = 128;
   if (sorting.gating &&
       (sorting.order != RowOrder::TokenMajor ||
+       getRowLength(sorting.ids) > kMaxSlotsPerToken ||
        sorting.expertCount > kMaxGatedExperts + kMaxChoices)) {
     launchGating(host, *sorting.gating);
     sorting.gating.reset();

@@ -9,7 +9,6 @@
 
 using namespace mlir;
 using namespace mlir::moe;
-
 using llvm::Expected;
 
 /// NumPy has no bf16, and saves that of ml_dtypes as two opaque bytes.
