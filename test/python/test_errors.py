@@ -116,6 +116,7 @@ def test_bad_router(options, error, name):
     ("options", "name"),
     [
         ({"capacity": 0}, "capacity"),
+        ({"capacity": 2**24 + 1}, "capacity must be from 1 to 16777216"),
         ({"order": "random"}, "order"),
         ({"expert_map": torch.zeros(2, 8).int()}, "expert_map"),
         ({"swiglu_limit": -1.0}, "swiglu_limit"),

@@ -17,10 +17,13 @@ from .._builder import (
 from .._graph import Size
 from .._op import Tensor, op
 
+# The verifier's bound.
+MAX_CAPACITY = 2**24
+
 
 def add_capacity(builder: OpBuilder, capacity: int | None, order: str) -> None:
     if capacity is not None:
-        builder.sizes["C"] = capacity = integer("capacity", capacity)
+        builder.sizes["C"] = capacity = integer("capacity", capacity, most=MAX_CAPACITY)
     order = choice("order", order, ("token_major", "choice_major"))
     builder.attribute("capacity", capacity)
     builder.attribute("order", order, "token_major")
