@@ -112,6 +112,29 @@ def test_what_is_assumed_is_said(printed):
     assert "quantized" in printed(QWEN | {"quantization_config": {"bits": 4}})
 
 
+def deepseek(version, **fields):
+    config = small_config(f"deepseek_v{version}").to_json_string(False)
+    return json.loads(config) | fields
+
+
+def test_an_integer_serves_as_a_float(printed):
+    assert "scale(3.0)" in printed(deepseek(3, routed_scaling_factor=3))
+
+
+def test_what_is_ignored_is_said(printed):
+    text = printed(deepseek(3, scoring_func="softmax", topk_method="greedy"))
+    assert '// transformers ignores scoring_func = "softmax" in deepseek_v3' in text
+    assert 'ignores topk_method = "greedy"' in text
+    assert "ignores norm_topk_prob" in printed(deepseek(2, norm_topk_prob=True))
+    assert "ignores" not in printed(deepseek(3, scoring_func="sigmoid"))
+
+
+def test_a_model_whose_layers_are_all_dense(printed):
+    assert code(printed(deepseek(3, first_k_dense_replace=3, num_hidden_layers=4)))
+    with pytest.raises(SystemExit, match="dense model"):
+        printed(deepseek(3, first_k_dense_replace=4, num_hidden_layers=4))
+
+
 @pytest.mark.parametrize("family", BLOCKS)
 def test_no_size_is_taken_from_a_default(printed, family):
     config = json.loads(small_config(family).to_json_string(False))

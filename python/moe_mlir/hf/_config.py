@@ -30,6 +30,18 @@ _OPTIONS = (
     "topk_method",
     "use_bias",
 )
+# JSON does not tell 1 from 1.0, but transformers does.
+_FLOAT_OPTIONS = "moe_norm_min", "routed_scaling_factor", "swiglu_limit"
+# Fields that a family's block does not read, and the value by which it acts.
+_NOAUX = {"scoring_func": "sigmoid", "topk_method": "noaux_tc"}
+_IGNORED: dict[str, Json] = {
+    "deepseek_v2": {"scoring_func": "softmax", "norm_topk_prob": False},
+    "deepseek_v3": _NOAUX,
+    "deepseek_v4": {"topk_method": "noaux_tc", "norm_topk_prob": True},
+    "glm4_moe": _NOAUX,
+    "mixtral": {"norm_topk_prob": True},
+    "nemotron_h": _NOAUX,
+}
 
 
 class ConfigError(ValueError):
@@ -143,11 +155,13 @@ def _is_dense(family: Family, fields: Json) -> bool:
     experts = _given(family, fields, family.sizes.split()[0])
     pattern = fields.get("hybrid_override_pattern")
     layers = fields.get("layers_block_type")
+    first, depth = fields.get("first_k_dense_replace"), fields.get("num_hidden_layers")
     return (
         any(count in (0, None) for count in experts.values())
         or (isinstance(pattern, str) and "E" not in pattern)
         or (isinstance(layers, list) and "moe" not in layers)
         or fields.get("moe_layers") == []
+        or (isinstance(first, int) and isinstance(depth, int) and first >= depth)
     )
 
 
@@ -170,6 +184,10 @@ def _checked_sizes(family: Family, fields: Json) -> Json:
             )
         sizes[name] = size
     return sizes
+
+
+def _option(name: str, value: Any) -> Any:
+    return float(value) if name in _FLOAT_OPTIONS and type(value) is int else value
 
 
 def _make_block(family: Family, config: Any, hashed: bool) -> Any:
@@ -197,19 +215,25 @@ def load(name: str, dtype: str | None, hashed: bool) -> Model:
     options = [name for name in _OPTIONS if hasattr(config, name)]
     try:
         for field, value in (
-            sizes | {n: fields[n] for n in options if n in fields}
+            sizes | {n: _option(n, fields[n]) for n in options if n in fields}
         ).items():
             setattr(config, field, value)
         block = _make_block(family, config, hashed)
     except KeyError as error:
         raise ConfigError(f"transformers has no activation {error}") from error
-    except (StrictDataclassError, RuntimeError) as error:
+    except (StrictDataclassError, OverflowError, RuntimeError) as error:
         raise ConfigError(" ".join(str(error).split())) from error
 
     notes = [
         f"{name} is not in the config; transformers takes {getattr(config, name)}."
         for name in options
         if name not in fields and getattr(config, name) is not None
+    ]
+    notes += [
+        f"transformers ignores {name} = {json.dumps(fields[name])} in {family.name}, "
+        f"and acts as for {json.dumps(value)}."
+        for name, value in _IGNORED.get(family.name, {}).items()
+        if fields.get(name) not in (None, value)
     ]
     stated = fields.get("dtype") or fields.get("torch_dtype")
     if dtype is None and stated not in ("bfloat16", "float16"):
