@@ -14,7 +14,7 @@ from ._executable import (
 )
 from ._op import register_custom_ops
 from ._operands import CopyWarning
-from ._program import Program, trace
+from ._program import Program, SlowKernelWarning, trace
 
 if "torch" in sys.modules:
     register_custom_ops()
@@ -27,6 +27,7 @@ __all__ = [
     "Executable",
     "Function",
     "Program",
+    "SlowKernelWarning",
     "TensorSpec",
     "TraceError",
     "compile",

@@ -69,14 +69,17 @@ def trace_activation(function: Callable[..., Any], width: int = 16) -> Activatio
         raise ValueError(f"width must be a positive integer, not {width!r}")
     from ._torch.tracer import cached_trace
 
-    return cached_trace(function, width)
+    return cached_trace(function, width).activation
 
 
-def resolve(activation: ActivationLike, width: int) -> Activation:
+def resolve(activation: ActivationLike, columns: int, has_up: bool) -> Activation:
+    """`columns` are the operand's, which holds up too unless `has_up`."""
     if isinstance(activation, Activation):
         return activation
     if callable(activation):
-        return trace_activation(activation, width)
+        from ._torch.tracer import argument_width
+
+        return trace_activation(activation, argument_width(activation, columns, has_up))
     if isinstance(activation, str) and activation in ACTIVATIONS:
         return ACTIVATIONS[activation]
     names = ", ".join(ACTIVATIONS)

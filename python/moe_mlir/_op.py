@@ -3,10 +3,10 @@
 import functools
 import importlib
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from ._activations import Activation, trace_activation
 from ._graph import Value
 from ._program import LaunchCache, Program, build_program, needs_dispatcher
 
@@ -19,15 +19,24 @@ _Results = TypeVar("_Results")
 OPS: dict[str, "Op"] = {}
 
 
+def _is_dynamo_compiling() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
 class Op:
     """`build` takes Values for the parameters that it annotates as tensors.
 
     `width` is the parameter and the axis that give the columns of its activation.
+    `public_name` is the function that users call, if that is not this one.
     """
 
-    def __init__(self, build: Callable[..., Any], width: tuple[str, int]) -> None:
+    def __init__(
+        self, build: Callable[..., Any], width: tuple[str, int], public_name: str
+    ) -> None:
         self.build, self.width = build, width
         self.name = build.__name__
+        self.title = f"ops.{public_name or self.name}"
         self.signature = inspect.signature(build)
         parameters = self.signature.parameters.values()
         self.positional = tuple(p.name for p in parameters if p.kind != p.KEYWORD_ONLY)
@@ -66,24 +75,34 @@ class Op:
         ):
             return self.build(*args, **kwargs)
 
+        if callable(arguments.get("activation")) and not _is_dynamo_compiling():
+            self._trace_activation(arguments)
         tensors = self.split(arguments)
         if tensors and needs_dispatcher(tensors.values()):
             from ._torch import custom_ops
 
             return custom_ops.call_op(self.name, arguments)
-        if callable(arguments.get("activation")):
-            arguments["activation"] = self.traced_activation(arguments)
         return self.run(arguments, tensors)
 
     def activation_width(self, arguments: dict[str, Any]) -> int:
+        from ._torch.tracer import argument_width
+
         name, axis = self.width
         shape = getattr(arguments.get(name), "shape", ())
         # Any width will do for a tensor that `build` is going to refuse.
-        return shape[axis] if len(shape) >= -axis and shape[axis] > 0 else 2
+        columns = shape[axis] if len(shape) >= -axis and shape[axis] > 0 else 2
+        has_up = arguments.get("up", arguments.get("w_up")) is not None
+        return argument_width(arguments["activation"], columns, has_up)
 
-    def traced_activation(self, arguments: dict[str, Any]) -> Activation:
-        width = int(self.activation_width(arguments))
-        return trace_activation(arguments["activation"], width)
+    def _trace_activation(self, arguments: dict[str, Any]) -> None:
+        from ._torch.tracer import cached_trace, requiring_grad
+
+        width, first = int(self.activation_width(arguments)), self.tensors[0]
+        traced = cached_trace(arguments["activation"], width)
+        arguments["activation"] = traced.activation
+        # Or backward would pass the op by, and leave the parameter without a gradient.
+        if traced.learnable and first in arguments:
+            arguments[first] = requiring_grad(arguments[first])
 
 
 def register_custom_ops() -> None:
@@ -96,9 +115,10 @@ def register_custom_ops() -> None:
 
 def op(
     width: tuple[str, int] = ("", 0),
+    public_name: str = "",
 ) -> Callable[[Callable[_Parameters, _Results]], Callable[_Parameters, _Results]]:
     def decorate(build: Callable[_Parameters, _Results]) -> Any:
-        definition = OPS[build.__name__] = Op(build, width)
+        definition = OPS[build.__name__] = Op(build, width, public_name)
 
         @functools.wraps(build)
         def call(*args: Any, **kwargs: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -16,9 +17,16 @@ Launch = Callable[[Sequence[Any]], Any]
 programs: dict[str, "Program"] = {}
 
 
+class SlowKernelWarning(UserWarning):
+    """The compiler had to take a slow path for these sizes or types."""
+
+
 @functools.cache
 def compile_once(source: str, target: str) -> Function:
-    (function,) = compile(source, target=target).functions.values()
+    executable = compile(source, target=target)
+    if executable.remarks:
+        warnings.warn(executable.remarks.rstrip(), SlowKernelWarning, stacklevel=2)
+    (function,) = executable.functions.values()
     return function
 
 

@@ -114,3 +114,18 @@ def test_against_paddles_fallback(device, tmp_path):
         }
         for name, got, want in zip(agreement, ours, paddles, strict=True):
             assert not agreement[name] or got.tolist() == want.tolist(), name
+
+
+def test_a_gradient_is_refused_by_the_public_name():
+    scores = torch.randn(4, 5, requires_grad=True)
+    weights = ops.gate_dispatch(torch.randn(4, 7), scores, None, 2, 2, False)[1]
+    with pytest.raises(NotImplementedError, match=r"asked of ops\.gate_dispatch$"):
+        weights.sum().backward()
+
+
+def test_the_greatest_capacity():
+    x, scores = torch.randn(4, 7), torch.randn(4, 5)
+    weights = ops.gate_dispatch(x, scores, None, 2, 2**24, False)[1]
+    assert torch.equal(weights, scores.topk(2).values)
+    with pytest.raises(ValueError, match="capacity must be from 1 to 16777216"):
+        ops.gate_dispatch(x, scores, None, 2, 2**24 + 1, False)

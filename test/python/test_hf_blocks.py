@@ -5,6 +5,7 @@ import pickle
 
 import pytest
 import torch
+from transformers import AutoConfig, AutoModelForCausalLM
 
 from hf_modules import (
     BLOCKS,
@@ -201,6 +202,40 @@ def test_a_gradient_is_an_error():
     compiled = hf.compile_block(make_block("mixtral", "cpu"))
     with torch.enable_grad(), pytest.raises(NotImplementedError, match="gradient"):
         compiled(make_input("cpu")).sum().backward()
+
+
+@pytest.mark.parametrize("family", ["qwen2_moe", "llama4", "nemotron_h"])
+def test_activations_have_their_real_width(family):
+    class Scaled(torch.nn.Module):
+        def forward(self, x):
+            return x / x.shape[-1] ** 0.5
+
+    block = make_block(family, "cpu")
+    for module in list(block.modules()):
+        for name in {"act_fn", "activation_fn"} & set(dir(module)):
+            setattr(module, name, Scaled())
+    check(block, make_input("cpu"))
+
+
+@pytest.mark.parametrize("kind", ["forward_hook", "forward_pre_hook"])
+def test_hooks_are_refused_by_name(kind):
+    block = make_block("qwen2_moe", "cpu")
+    getattr(block.shared_expert.up_proj, f"register_{kind}")(lambda *_: None)
+    with pytest.raises(ValueError, match=r"block\.shared_expert\.up_proj has a .*hook"):
+        hf.compile_block(block)
+
+
+def test_router_logits_are_refused_by_name():
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "vocab_size": 50}
+    sizes |= {"num_attention_heads": 2, "num_key_value_heads": 2}
+    config = AutoConfig.for_model("mixtral", intermediate_size=16, **sizes)
+    model, ids = AutoModelForCausalLM.from_config(config), torch.tensor([[1, 2, 3]])
+    # This leaves the hooks of transformers on the router.
+    want = model.eval()(ids, output_router_logits=True).logits
+    model.model.layers[0].mlp = hf.compile_block(model.model.layers[0].mlp)
+    torch.testing.assert_close(model(ids).logits, want)
+    with pytest.raises(ValueError, match="output_router_logits"):
+        model(ids, output_router_logits=True)
 
 
 def test_other_blocks_are_refused_by_name():

@@ -181,3 +181,15 @@ def test_bad_functions():
         moe_mlir.trace(lambda x: w, x=x)
     with pytest.raises(ValueError, match="axis 0 of w may not count tokens"):
         moe_mlir.trace(lambda x: ops.linear(x, x), x=x)
+
+
+def test_a_slow_kernel_warns_once():
+    def compile_for_gpu(width):
+        x = torch.empty(1, width, dtype=torch.bfloat16)
+        program = moe_mlir.trace(ops.linear, x=x, w=x.new_empty(1024, width))
+        _program.compile_once(program.source, "sm_90a")
+
+    with pytest.warns(moe_mlir.SlowKernelWarning, match="width 37 .*slow") as caught:  # noqa: PT031
+        for width in 37, 37, 64:
+            compile_for_gpu(width)
+    assert len(caught) == 1

@@ -194,9 +194,9 @@ def test_other_ways_to_ask_for_a_gradient():
         return ops.topk_gating(logits, 2)[0].sum()
 
     logits = torch.randn(3, 8)
-    with pytest.raises(NotImplementedError, match="no gradients"):
+    with pytest.raises(NotImplementedError, match=r"of ops\.topk_gating in forward"):
         torch.func.jvp(weights, (logits,), (logits,))
-    with pytest.raises(NotImplementedError, match="no gradients"):
+    with pytest.raises(NotImplementedError, match=r"of ops\.topk_gating by torch"):
         torch.func.grad(weights)(logits)
     with pytest.raises(ValueError, match="logits requires grad"):
         LAYER.compile("cpu")(logits.requires_grad_(), *LAYER.inputs(3)[1:])

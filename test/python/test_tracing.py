@@ -151,6 +151,39 @@ def test_function_is_traced_at_the_real_width():
     assert torch.equal(got, x[:, 5:] - x[:, :5])
 
 
+@pytest.mark.parametrize("way", ["eager", "program", "compiled"])
+def test_gate_and_up_have_their_real_width(way):
+    def scaled(gate, up):
+        return gate * up / gate.shape[-1]
+
+    def both(x):
+        return ops.activation(x, scaled), ops.activation(x, scaled, up=x)
+
+    x = torch.randn(5, 8)
+    if way == "program":
+        both = moe_mlir.trace(both, x=x)
+    elif way == "compiled":
+        both = torch.compile(both, fullgraph=True, dynamic=True, backend="eager")
+    torch.testing.assert_close(both(x), (scaled(*x.chunk(2, -1)), scaled(x, x)))
+
+
+def test_the_row_count_is_refused_under_torch_compile():
+    compiled = torch.compile(ops.activation, fullgraph=True, backend="eager")
+    with pytest.raises(Exception, match="number of rows"):
+        compiled(torch.randn(5, 8), lambda x: x / x.shape[0])
+
+
+def test_a_captured_parameter_gets_no_silent_gradient():
+    x, prelu, alpha = torch.randn(3, 8), nn.PReLU(), nn.Parameter(torch.tensor(1.5))
+    for function in prelu, lambda t: t * alpha.exp():
+        y = ops.activation(x, function)
+        torch.testing.assert_close(y, function(x))
+        with pytest.raises(NotImplementedError, match=r"asked of ops\.activation"):
+            (y.sum() + alpha).backward()
+    assert not ops.activation(x, lambda t: t * alpha.detach().exp()).requires_grad
+    assert not ops.activation(x, prelu.requires_grad_(False)).requires_grad
+
+
 def write_through_a_view(t):
     t[:, :8].relu_()
     return t
@@ -178,6 +211,8 @@ def write_through_a_view(t):
         (lambda x: x[:, :4] * x[:, 4:8], "neither"),
         (lambda x: x[:, :8] * x[:, ::2], "neither"),
         (lambda x: x * x[:, :1], "neither"),
+        (lambda x: x / x.shape[0], "number of rows"),
+        (lambda x: x * x.numel() ** -0.5, "number of rows"),
         (lambda x: (x, x), "tuple"),
         (lambda x: np.tanh(x), "fails"),
     ],
@@ -254,7 +289,7 @@ def test_no_trace_goes_stale(change, monkeypatch, traces):
     assert trace_activation(gate) == before
     assert len(traces) == 1
     change(gate, monkeypatch)
-    assert before != trace_activation(gate) == tracer.trace(gate, 1, 16)
+    assert before != trace_activation(gate) == tracer.trace(gate, 1, 16).activation
 
 
 def test_a_method_is_watched_without_the_rest_of_its_module(traces):
@@ -274,7 +309,12 @@ def test_a_method_is_watched_without_the_rest_of_its_module(traces):
 
 
 def test_cells_and_state_that_cannot_be_watched():
-    x, factor, array, counter = torch.randn(2, 4), 1, np.ones(1), itertools.count(1)
+    x, factor, array, counter = (
+        torch.randn(2, 4),
+        1,
+        np.ones(1),
+        itertools.cycle([1, 1, 2, 2]),
+    )
     for factor in 1, 2, 1:
         array[0] = factor
         assert torch.equal(ops.activation(x, lambda x: x * factor), x * factor)  # noqa: B023

@@ -26,6 +26,7 @@ _SCHEMA_TYPES = {
     ActivationLike: "str",
 }
 _NO_GRADIENTS = "moe_mlir computes no gradients, but one was asked of {}"
+_PROGRAM_TITLE = "a program or a compiled block"
 
 _library = torch.library.Library("moe_mlir", "DEF")
 
@@ -48,7 +49,7 @@ def _define(
     torch.library.register_fake(f"moe_mlir::{name}", fake, lib=_library)
 
 
-def _refuse_gradients(name: str) -> None:
+def _refuse_gradients(name: str, title: str) -> None:
     """torch.compile traces the backward pass early, so an op in it raises the error."""
 
     def remember_inputs(ctx: Any, inputs: Any, output: Any) -> None:
@@ -62,7 +63,7 @@ def _refuse_gradients(name: str) -> None:
         cause = next(x for x in tree_leaves(output_gradients) if x is not None)
 
         def refusal(x: _Gradient | None) -> Any:
-            return x and torch.ops.moe_mlir.no_gradient(cause, x.shape, x.dtype, name)
+            return x and torch.ops.moe_mlir.no_gradient(cause, x.shape, x.dtype, title)
 
         return tree_map(refusal, ctx.gradients[: len(ctx.needs_input_grad)])
 
@@ -77,16 +78,16 @@ class _Gradient:
 
 
 def _no_gradient(cause: Any, shape: Any, dtype: Any, name: str) -> Any:
-    raise NotImplementedError(_NO_GRADIENTS.format(f"torch.ops.moe_mlir.{name}"))
+    raise NotImplementedError(_NO_GRADIENTS.format(name))
 
 
-def _refuse_transforms(tensors: list[Any]) -> None:
+def _refuse_transforms(title: str, tensors: list[Any]) -> None:
     """Forward mode and torch.func.grad do not reach our backward function."""
     if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
-        raise NotImplementedError(_NO_GRADIENTS.format("it in forward mode"))
+        raise NotImplementedError(_NO_GRADIENTS.format(f"{title} in forward mode"))
     transformed = torch._C._are_functorch_transforms_active()
     if transformed and any(tensor.requires_grad for tensor in tensors):
-        raise NotImplementedError(_NO_GRADIENTS.format("it by torch.func"))
+        raise NotImplementedError(_NO_GRADIENTS.format(f"{title} by torch.func"))
 
 
 def _empty_results(program: Program, inputs: list[Any]) -> list[Any]:
@@ -128,7 +129,7 @@ def _register(op: Op) -> None:
         return results[0] if len(results) == 1 else tuple(results)
 
     _define(op.name, _schema(op), real, fake)
-    _refuse_gradients(op.name)
+    _refuse_gradients(op.name, op.title)
 
 
 def call_op(name: str, arguments: dict[str, Any]) -> Any:
@@ -140,9 +141,7 @@ def call_op(name: str, arguments: dict[str, Any]) -> Any:
             like, width = arguments[op.tensors[0]], op.activation_width(arguments)
             arguments["activation"] = trace_under_dynamo(activation, like, width)
     else:
-        _refuse_transforms(list(op.split(arguments).values()))
-        if callable(activation):
-            arguments["activation"] = activation = op.traced_activation(arguments)
+        _refuse_transforms(op.title, list(op.split(arguments).values()))
         if not _fits_schema(op, arguments):
             op.program(arguments)  # Its errors are clearer than the dispatcher's.
     if isinstance(activation, Activation):
@@ -183,7 +182,7 @@ def _fake_program(source: str, inputs: list[Any]) -> list[Any]:
 
 def call_program(source: str, inputs: list[Any]) -> Any:
     if not torch.compiler.is_dynamo_compiling():
-        _refuse_transforms(inputs)
+        _refuse_transforms(_PROGRAM_TITLE, inputs)
     results = torch.ops.moe_mlir.program(source, inputs)
     return results[0] if len(results) == 1 else tuple(results)
 
@@ -197,6 +196,6 @@ _define(
 _define(
     "program", "(str source, Tensor[] inputs) -> Tensor[]", _run_program, _fake_program
 )
-_refuse_gradients("program")
+_refuse_gradients("program", _PROGRAM_TITLE)
 for _op in OPS.values():
     _register(_op)

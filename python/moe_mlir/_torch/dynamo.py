@@ -16,7 +16,7 @@ from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from .._activations import TraceError
 from .custom_ops import encode_activation
-from .tracer import ROWS, arity_of, trace
+from .tracer import ROW_COUNTS, arity_of, common_trace, trace_rows
 
 _SYMBOLS = torch.SymInt, torch.SymFloat, torch.SymBool
 
@@ -53,9 +53,15 @@ def _replay(probes: list[Node], result: Node, tensors: tuple[Any, ...]) -> Any:
 def _trace_graph(context: ComptimeContext) -> None:
     probes = [proxy.node for proxy in context.get_local("probes").as_proxy()]
     result = context.get_local("result").as_proxy().node
-    width = int(probes[0].meta["example_value"].shape[1])
-    activation = trace(lambda *xs: _replay(probes, result, xs), len(probes), width)
-    _handover.text = encode_activation(activation)
+    rows, width = map(int, probes[0].meta["example_value"].shape)
+    traced = trace_rows(
+        lambda *xs: _replay(probes, result, xs), len(probes), rows, width
+    )
+    if rows == ROW_COUNTS[0]:
+        _handover.first = traced
+    else:
+        activation = common_trace(_handover.first, traced).activation
+        _handover.text = encode_activation(activation)
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -66,7 +72,10 @@ def _take_text() -> str:
 def trace_under_dynamo(function: Callable[..., Any], like: Any, width: int) -> str:
     """The activation as the custom ops take it."""
     arity = arity_of(function)
-    probes = [like.new_zeros(ROWS, width, dtype=torch.float32) for _ in range(arity)]
-    result = function(*probes)  # noqa: F841  (read by _trace_graph)
-    comptime(_trace_graph)
+    for rows in ROW_COUNTS:
+        probes = [
+            like.new_zeros(rows, width, dtype=torch.float32) for _ in range(arity)
+        ]
+        result = function(*probes)  # noqa: F841  (read by _trace_graph)
+        comptime(_trace_graph)
     return str(_take_text())

@@ -118,7 +118,7 @@ class _TensorState:
     """Compares equal for as long as a trace would get the same from a tensor."""
 
     def __init__(self, tensor: torch.Tensor) -> None:
-        self.origin: tuple[Any, ...] = tensor.shape, tensor.dtype
+        self.origin: tuple[Any, ...] = tensor.shape, tensor.dtype, tensor.requires_grad
         self.values = None
         if tensor.numel() > MAX_CONSTANTS:
             return  # The tracer refuses to read it.

@@ -26,6 +26,10 @@ MOVES = frozenset(_MOVES.split())
 # The most elements of a real tensor from which a function may compute a constant.
 MAX_CONSTANTS = 256
 NARROW_TYPES = {torch.bfloat16: "bf16", torch.float16: "f16"}
+_WITHOUT_GRADIENT = (
+    torch.ops.aten.detach.default,
+    torch.ops.aten._local_scalar_dense.default,
+)
 
 
 class Input(Scalar):
@@ -87,6 +91,9 @@ class Untraceable(TraceError):
 class OutsideState(TorchDispatchMode):  # type: ignore[misc]
     """Refuses what no guard can watch, also where no traced tensor takes part."""
 
+    # Whether the function has computed with a tensor that requires grad.
+    learnable = False
+
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # Saves the seconds that importing Dynamo takes.
@@ -100,6 +107,8 @@ class OutsideState(TorchDispatchMode):  # type: ignore[misc]
             is_real = isinstance(x, torch.Tensor) and not isinstance(x, Symbolic)
             if is_real and x.numel() > MAX_CONSTANTS:
                 raise Untraceable(op, "it takes a tensor of many constants")
+            if is_real and x.requires_grad and op not in _WITHOUT_GRADIENT:
+                self.learnable = True
         return op(*args, **kwargs or {})
 
 

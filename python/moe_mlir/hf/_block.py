@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from transformers.utils.output_capturing import _active_collector
 
 from .._torch.custom_ops import call_program
 from ._experts import as_dtype
@@ -14,6 +15,13 @@ from ._recipe import Layouts, layouts_of, program_for
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _source_for(recipe: str, layouts: Layouts) -> str:
     return program_for(recipe, layouts).source
+
+
+def _collects_router_logits() -> bool:
+    # Dynamo cannot read the ContextVar, for which transformers has a stand-in.
+    if torch.compiler.is_dynamo_compiling():
+        return "router_logits" in (_active_collector.global_var or ())
+    return "router_logits" in (_active_collector.get() or ())
 
 
 class CompiledBlock(torch.nn.Module):  # type: ignore[misc]
@@ -39,6 +47,10 @@ class CompiledBlock(torch.nn.Module):  # type: ignore[misc]
         """`input_ids` is for the hash layers of DeepSeek-V4."""
         if self._jitters and self.training:
             raise ValueError("router_jitter_noise is not supported; call eval()")
+        if _collects_router_logits():
+            raise ValueError(
+                "a compiled block cannot serve output_router_logits; use hf.register()"
+            )
         weights = read_weights(self._family, self)
         x = self._tokens(hidden_states, weights)
         ids = [self._hashed_ids(input_ids, x.shape[0])] if self._hashed else []

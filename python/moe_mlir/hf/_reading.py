@@ -4,8 +4,9 @@ import copy
 from typing import Any
 
 import torch
+from transformers.utils import output_capturing
 
-from .._activations import Activation, trace_activation
+from .._activations import Activation, resolve, trace_activation
 from ._experts import expert_tensors, experts_activation
 from ._families import Family
 from ._recipe import Recipe
@@ -26,6 +27,20 @@ def _check_parts(family: Family, block: Any) -> None:
             )
 
 
+def _check_hooks(block: Any) -> None:
+    """Those that transformers leaves behind act only while it collects outputs."""
+    for name, module in block.named_modules(prefix="block"):
+        for hook in (
+            *module._forward_pre_hooks.values(),
+            *module._forward_hooks.values(),
+        ):
+            if getattr(hook, "__module__", None) != output_capturing.__name__:
+                raise ValueError(
+                    f"{name} has a forward hook, which a compiled block would not "
+                    "run; remove it, or use hf.register()"
+                )
+
+
 def _shared_expert(family: Family, block: Any) -> Any:
     mlp = _child(block, family.shared)
     if mlp is None:
@@ -43,21 +58,26 @@ def _trace_mlp(mlp: Any) -> Activation:
         vars(stand_in).update(projections, down_proj=lambda inner: inner)
         return type(mlp).forward(stand_in, None)
 
+    width = max(mlp.down_proj.in_features, 1)
     if _child(mlp, "gate_proj") is None:
-        return trace_activation(lambda up: between(up_proj=lambda _: up))
+        return trace_activation(lambda up: between(up_proj=lambda _: up), width)
     return trace_activation(
-        lambda gate, up: between(gate_proj=lambda _: gate, up_proj=lambda _: up)
+        lambda gate, up: between(gate_proj=lambda _: gate, up_proj=lambda _: up), width
     )
 
 
 def _trace_experts(family: Family, experts: Any) -> Activation:
     if family.name == "llama4":
-        return trace_activation(lambda gate, up: experts.act_fn(gate) * up)
-    return trace_activation(experts_activation(experts))
+        width = experts.down_proj.shape[-2]
+        return trace_activation(lambda gate, up: experts.act_fn(gate) * up, width)
+    flags = experts.has_gate, experts.has_bias, experts.is_transposed
+    columns = expert_tensors(experts, *flags)["w_gate_up"].shape[-2]
+    return resolve(experts_activation(experts), columns, has_up=False)
 
 
 def read_recipe(family: Family, block: Any) -> Recipe:
     _check_parts(family, block)
+    _check_hooks(block)
     router, shared = _child(block, family.router), _shared_expert(family, block)
     return Recipe(
         gating={"k": router.top_k} | family.gating(router),

@@ -25,7 +25,8 @@ def choose_activation(
 
     `separate_up` is the parameter that holds up, if the caller gave one.
     """
-    function, interleaved = resolve(activation, width), flag("interleaved", interleaved)
+    function = resolve(activation, width, has_up=separate_up is not None)
+    interleaved = flag("interleaved", interleaved)
     if (limit := number("swiglu_limit", swiglu_limit)) < 0:
         raise ValueError(f"swiglu_limit must be positive, or 0 for none, not {limit}")
     if limit:
