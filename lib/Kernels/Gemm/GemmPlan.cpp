@@ -89,14 +89,19 @@ int GemmPlan::getStagingPitch() const {
 
 static llvm::Error checkRanges(const GemmShape &shape,
                                const GemmTiling &tiling) {
+  if (tiling.pingPong && tiling.consumers == 1)
+    return createStringError("expected 2 'consumers' for 'ping-pong'");
+  if (tiling.blocks == 1 && GemmPlan::getMinBlocks(shape) == 2)
+    return createStringError(
+        "expected 2 'blocks' for this layout of gate and up");
   struct Range {
     StringRef key;
     int value, min, max;
   };
   for (auto [key, value, min, max] :
        {Range{"rows", tiling.rows, 16, kMaxMmaColumns},
-        Range{"consumers", tiling.consumers, tiling.pingPong ? 2 : 1, 2},
-        Range{"blocks", tiling.blocks, GemmPlan::getMinBlocks(shape), 2},
+        Range{"consumers", tiling.consumers, 1, 2},
+        Range{"blocks", tiling.blocks, 1, 2},
 
         Range{"stages", tiling.stages ? tiling.stages : 2, 2, kMaxStages}})
     if (value < min || value > max)

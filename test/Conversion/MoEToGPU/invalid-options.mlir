@@ -20,7 +20,7 @@
 
 // RUN: not moe-opt %s -convert-moe-to-gpu=gemm-plan=ping-pong:1 2>&1 \
 // RUN: | FileCheck %s --check-prefix=TURNS
-// TURNS: error: invalid gemm-plan: expected 'consumers' from 2 to 2, but got 1
+// TURNS: error: invalid gemm-plan: expected 2 'consumers' for 'ping-pong'
 
 // RUN: not moe-opt %s -convert-moe-to-gpu=gemm-plan=rows:256,stages:32 2>&1 \
 // RUN: | FileCheck %s --check-prefix=MEMORY

@@ -102,7 +102,7 @@ TEST(GemmPlan, AForcedTilingIsChecked) {
   EXPECT_EQ(getError(shape, "rows:40"),
             "expected 'rows' to be a multiple of 16, but got 40");
   EXPECT_EQ(getError(shape, "ping-pong:1"),
-            "expected 'consumers' from 2 to 2, but got 1");
+            "expected 2 'consumers' for 'ping-pong'");
   EXPECT_EQ(getError(shape, "rows:32/rows:64"),
             "expected the same 'rows' for all GEMMs of a layer");
   EXPECT_EQ(getError(shape, "rows:256,stages:8"),
