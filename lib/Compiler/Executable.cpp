@@ -50,10 +50,10 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> load(StringRef object) {
   if (!jit)
     return jit.takeError();
   if (llvm::Error error = linkLibraries(**jit))
-    return std::move(error);
+    return error;
   if (llvm::Error error =
           (*jit)->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)))
-    return std::move(error);
+    return error;
   return jit;
 }
 

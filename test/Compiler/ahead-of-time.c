@@ -22,8 +22,7 @@
 // NO-DRIVER: no CUDA driver: cannot {{load|start}} the CUDA driver
 //
 // RUN: echo old > %t/old.so
-// RUN: not env PATH=%t %{lib}/../bin/moe-compile %S/Inputs/combine.mlir --target=cpu \
-// RUN:   --emit=shared -o %t/old.so 2>&1 | FileCheck %s --check-prefix=NO-LINKER
+// RUN: not env PATH=%t %{lib}/../bin/moe-compile %S/Inputs/combine.mlir --target=cpu --emit=shared -o %t/old.so 2>&1 | FileCheck %s --check-prefix=NO-LINKER
 // RUN: grep -x old %t/old.so
 //
 // NO-LINKER: a shared library needs a linker

@@ -91,7 +91,7 @@ static Pred isZero(F32 x) { return abs(x) < Limits::denorm_min(); }
 static Pred isInteger(F32 x) {
   ImplicitLocOpBuilder &b = *x.getBuilder();
   F32 whole(b, LLVM::FTruncOp::create(b, x.materialize(b)));
-  return !(abs(whole) < abs(x)) & !isNaN(x);
+  return !((abs(whole) < abs(x)) | isNaN(x));
 }
 
 F32 elementary::pow(F32 x, F32 y) {

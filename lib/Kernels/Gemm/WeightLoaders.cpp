@@ -68,7 +68,7 @@ public:
            ++block) {
         I32 row =
             tile.firstColumn * getRowsPerColumn() + block / parts * kMmaRows;
-        size_t part = block % parts, map = part % maps.size();
+        int part = block % parts, map = maps.size() == 2 ? part : 0;
         SmallVector<I32> corner = {depth, row, part - map, tile.group};
         if (plan.transposed)
           std::swap(corner[0], corner[1]);
