@@ -38,8 +38,10 @@ config.excludes = ["Inputs", "python"]
 config.test_source_root = str(source_dir / "test")
 config.test_exec_root = str(binary_dir / "test")
 
+# A program that links an instrumented library needs the sanitizers too.
+sanitize = f" -fsanitize={config.sanitizers}" if config.sanitizers else ""
 config.substitutions += [
-    ("%{cc}", config.c_compiler),
+    ("%{cc}", config.c_compiler + sanitize),
     ("%{cmake}", config.cmake),
     ("%{examples}", str(source_dir / "examples")),
     ("%{include}", str(source_dir / "include")),
