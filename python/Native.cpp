@@ -69,7 +69,7 @@ using DenseArray = nb::ndarray<nb::ro, nb::c_contig>;
 
 /// A DLPack tensor, kept alive while the runtime looks at it.
 struct Tensor {
-  /// `dtype` is given apart because NumPy exports bf16 only as raw bits.
+  /// `dtype` is given apart because NumPy exports its added types as raw bits.
   Tensor(DenseArray source, MoeDType dtype) : array(std::move(source)) {
     if (array.itemsize() != moeDTypeGetSize(dtype))
       throw nb::type_error("the dtype does not fit the array's elements");
@@ -205,11 +205,17 @@ static nb::list toList(const MoeTensorSpec *specs, int32_t count) {
 static MoeDType getDType(nb::dlpack::dtype dtype, const std::string &name) {
   using Code = nb::dlpack::dtype_code;
   static constexpr std::pair<Code, MoeDType> known[] = {
-      {Code::Float, MOE_DTYPE_F16}, {Code::Float, MOE_DTYPE_F32},
-      {Code::Float, MOE_DTYPE_F64}, {Code::Bfloat, MOE_DTYPE_BF16},
-      {Code::Int, MOE_DTYPE_I8},    {Code::UInt, MOE_DTYPE_I8},
-      {Code::Int, MOE_DTYPE_I16},   {Code::Int, MOE_DTYPE_I32},
-      {Code::Int, MOE_DTYPE_I64}};
+      {Code::Float, MOE_DTYPE_F16},
+      {Code::Float, MOE_DTYPE_F32},
+      {Code::Float, MOE_DTYPE_F64},
+      {Code::Bfloat, MOE_DTYPE_BF16},
+      {Code::Int, MOE_DTYPE_I8},
+      {Code::UInt, MOE_DTYPE_U8},
+      {Code::Int, MOE_DTYPE_I16},
+      {Code::Int, MOE_DTYPE_I32},
+      {Code::Int, MOE_DTYPE_I64},
+      {Code::Float8_E4M3FN, MOE_DTYPE_F8E4M3FN},
+      {Code::Float8_E8M0FNU, MOE_DTYPE_F8E8M0FNU}};
   for (auto [code, result] : known)
     if (dtype.code == static_cast<uint8_t>(code) && dtype.lanes == 1 &&
         dtype.bits == 8 * moeDTypeGetSize(result))
@@ -265,7 +271,8 @@ NB_MODULE(_native, module) {
   nb::enum_<MoeDType> dtypes(module, "DType");
   for (MoeDType dtype :
        {MOE_DTYPE_F32, MOE_DTYPE_F16, MOE_DTYPE_BF16, MOE_DTYPE_F64,
-        MOE_DTYPE_I8, MOE_DTYPE_I16, MOE_DTYPE_I32, MOE_DTYPE_I64})
+        MOE_DTYPE_I8, MOE_DTYPE_I16, MOE_DTYPE_I32, MOE_DTYPE_I64,
+        MOE_DTYPE_F8E4M3FN, MOE_DTYPE_F8E8M0FNU, MOE_DTYPE_U8})
     dtypes.value(moeDTypeGetName(dtype), dtype);
 
   nb::class_<Tensor>(module, "Tensor")

@@ -95,6 +95,19 @@ static CUtensorMapDataType getTensorMapType(int64_t elementSize) {
   }
 }
 
+static CUtensorMapSwizzle getSwizzle(int64_t boxRowBytes) {
+  switch (boxRowBytes) {
+  case 32:
+    return CU_TENSOR_MAP_SWIZZLE_32B;
+  case 64:
+    return CU_TENSOR_MAP_SWIZZLE_64B;
+  case 128:
+    return CU_TENSOR_MAP_SWIZZLE_128B;
+  default:
+    return CU_TENSOR_MAP_SWIZZLE_NONE;
+  }
+}
+
 static MoeStatus encodeTensorMap(CUtensorMap &map, void *base,
                                  int64_t elementSize, int64_t rank,
                                  const int64_t *layout) {
@@ -122,7 +135,7 @@ static MoeStatus encodeTensorMap(CUtensorMap &map, void *base,
   if (CUresult result = driver.cuTensorMapEncodeTiled(
           &map, getTensorMapType(elementSize), rank, base, driverSizes,
           driverStrides, driverBox, elementSteps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-          CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+          getSwizzle(box[0] * elementSize), CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
           CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE))
     return driver.report(result, concat("encode a tensor map (sizes ",
                                         formatSizes(sizes, rank), ", strides ",

@@ -27,6 +27,12 @@ static DTypeInfo getInfo(MoeDType dtype) {
     return {"i32", 4};
   case MOE_DTYPE_I64:
     return {"i64", 8};
+  case MOE_DTYPE_F8E4M3FN:
+    return {"f8E4M3FN", 1};
+  case MOE_DTYPE_F8E8M0FNU:
+    return {"f8E8M0FNU", 1};
+  case MOE_DTYPE_U8:
+    return {"ui8", 1};
   }
   return {"unknown", 0};
 }
@@ -34,3 +40,8 @@ static DTypeInfo getInfo(MoeDType dtype) {
 const char *moeDTypeGetName(MoeDType dtype) { return getInfo(dtype).name; }
 
 size_t moeDTypeGetSize(MoeDType dtype) { return getInfo(dtype).size; }
+
+int moeDTypePassesFor(MoeDType given, MoeDType expected) {
+  return given == expected ||
+         (given == MOE_DTYPE_U8 && moeDTypeGetSize(expected) == 1);
+}

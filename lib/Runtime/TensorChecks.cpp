@@ -31,7 +31,7 @@ std::string Argument::describe() const {
 }
 
 MoeStatus Argument::checkType(const int64_t *shape) const {
-  if (tensor.dtype != spec.dtype)
+  if (!moeDTypePassesFor(tensor.dtype, spec.dtype))
     return fail(MOE_STATUS_INVALID_DTYPE, describe(),
                 " must have element type ", moeDTypeGetName(spec.dtype),
                 ", but has ", moeDTypeGetName(tensor.dtype));

@@ -18,6 +18,8 @@ DTYPE_NAMES = {
     "f16": "float16",
     "f32": "float32",
     "f64": "float64",
+    "f8E4M3FN": "float8_e4m3fn",
+    "f8E8M0FNU": "float8_e8m0fnu",
     "i8": "int8",
     "i16": "int16",
     "i32": "int32",
@@ -66,17 +68,25 @@ def _unsupported_dtype(name: str, dtype: object) -> TypeError:
     return TypeError(f"{name} has the unsupported dtype {dtype}")
 
 
+def _mlir_name(dtype: _native.DType) -> str:
+    return "i8" if dtype is _native.DType.ui8 else dtype.name
+
+
 class PyTorch:
     description = "a PyTorch tensor"
 
     def __init__(self) -> None:
         self.torch = torch = sys.modules["torch"]
         self.tensor_type: type = torch.Tensor
-        self.dtypes = {ours: getattr(torch, its) for ours, its in DTYPE_NAMES.items()}
+        self.dtypes = {
+            ours: getattr(torch, its)
+            for ours, its in DTYPE_NAMES.items()
+            if hasattr(torch, its)
+        }
         self.native_dtypes = {
             dtype: _native.DType[name] for name, dtype in self.dtypes.items()
         }
-        self.native_dtypes[torch.uint8] = _native.DType.i8
+        self.native_dtypes[torch.uint8] = _native.DType.ui8
 
     def check(self, name: str, tensor: Any) -> None:
         if tensor.dtype not in self.native_dtypes:
@@ -85,7 +95,7 @@ class PyTorch:
             raise TypeError(f"{name} must be dense, not sparse or nested")
 
     def dtype(self, tensor: Any) -> str:
-        return self.native_dtypes[tensor.dtype].name
+        return _mlir_name(self.native_dtypes[tensor.dtype])
 
     def signature(self, tensor: Any) -> Hashable:
         misalignment = tensor.data_ptr() % GPU_ALIGNMENT
@@ -139,14 +149,14 @@ class NumPy:
         self.native_dtypes = {
             its: _native.DType[ours] for ours, its in DTYPE_NAMES.items()
         }
-        self.native_dtypes["uint8"] = _native.DType.i8
+        self.native_dtypes["uint8"] = _native.DType.ui8
 
     def check(self, name: str, tensor: Any) -> None:
         if tensor.dtype.name not in self.native_dtypes or not tensor.dtype.isnative:
             raise _unsupported_dtype(name, tensor.dtype)
 
     def dtype(self, tensor: Any) -> str:
-        return self.native_dtypes[tensor.dtype.name].name
+        return _mlir_name(self.native_dtypes[tensor.dtype.name])
 
     def signature(self, tensor: Any) -> Hashable:
         return tensor.shape, tensor.strides, tensor.dtype, tensor.flags.aligned
@@ -172,8 +182,13 @@ class NumPy:
             raise ValueError(f"{name} is read-only")
 
     def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> Any:
-        if dtype == "bf16":
-            import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
+        if dtype.startswith(("bf16", "f8")):
+            try:
+                import ml_dtypes  # noqa: F401  (teaches NumPy these types' names)
+            except ImportError:
+                if dtype == "bf16":
+                    raise
+                return self.numpy.empty(shape, "uint8")
         return self.numpy.empty(shape, DTYPE_NAMES[dtype])
 
     def stream(self, device: int) -> int:

@@ -17,6 +17,9 @@ class DType(enum.Enum):
     i16 = 5
     i32 = 6
     i64 = 7
+    f8E4M3FN = 8
+    f8E8M0FNU = 9
+    ui8 = 10
 
 class Tensor:
     def __init__(self, array: object, dtype: DType) -> None: ...

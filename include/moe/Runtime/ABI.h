@@ -76,9 +76,10 @@ MOE_EXPORT void moeCallParallelFor(MoeCall *call, int64_t count,
 /// Returns 1 after a failure, so that it is always safe to divide by.
 MOE_EXPORT int64_t moeCallGetMultiprocessorCount(MoeCall *call);
 
-/// Writes to `map` the 128 bytes of a TMA descriptor with 128-byte swizzle and
-/// zero fill. `layout` holds `rank` sizes, `rank` - 1 strides in bytes and
-/// `rank` box sizes, each innermost first. An empty tensor gives zeros.
+/// Writes to `map` the 128 bytes of a TMA descriptor with zero fill. `layout`
+/// holds `rank` sizes, `rank` - 1 strides in bytes and `rank` box sizes, each
+/// innermost first. A box whose rows have 32, 64 or 128 bytes is swizzled by as
+/// many; others are not. An empty tensor gives zeros.
 MOE_EXPORT void moeCallEncodeTensorMap(MoeCall *call, void *map, void *base,
                                        int64_t elementSize, int64_t rank,
                                        const int64_t *layout);

@@ -21,6 +21,10 @@ typedef enum MoeDType {
   MOE_DTYPE_I16 = 5,
   MOE_DTYPE_I32 = 6,
   MOE_DTYPE_I64 = 7,
+  MOE_DTYPE_F8E4M3FN = 8,
+  MOE_DTYPE_F8E8M0FNU = 9,
+  /// Raw bytes, which pass for any type of one byte. No signature has them.
+  MOE_DTYPE_U8 = 10,
 } MoeDType;
 
 /// Returns MLIR's spelling of `dtype`, such as "bf16", or "unknown".
@@ -28,6 +32,9 @@ MOE_EXPORT const char *moeDTypeGetName(MoeDType dtype);
 
 /// Returns the bytes in one element, or 0 if `dtype` is unknown.
 MOE_EXPORT size_t moeDTypeGetSize(MoeDType dtype);
+
+/// Returns nonzero if a tensor of type `given` may be passed as `expected`.
+MOE_EXPORT int moeDTypePassesFor(MoeDType given, MoeDType expected);
 
 /// The `device` of a tensor in host memory.
 #define MOE_DEVICE_CPU (-1)

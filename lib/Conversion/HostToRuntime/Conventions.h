@@ -89,10 +89,16 @@ inline unsigned getNumInputs(func::FuncOp function) {
 inline std::optional<MoeDType> getDType(Type type) {
   Builder b(type.getContext());
   const std::pair<Type, MoeDType> table[] = {
-      {b.getF32Type(), MOE_DTYPE_F32},   {b.getF16Type(), MOE_DTYPE_F16},
-      {b.getBF16Type(), MOE_DTYPE_BF16}, {b.getF64Type(), MOE_DTYPE_F64},
-      {b.getI8Type(), MOE_DTYPE_I8},     {b.getI16Type(), MOE_DTYPE_I16},
-      {b.getI32Type(), MOE_DTYPE_I32},   {b.getI64Type(), MOE_DTYPE_I64}};
+      {b.getF32Type(), MOE_DTYPE_F32},
+      {b.getF16Type(), MOE_DTYPE_F16},
+      {b.getBF16Type(), MOE_DTYPE_BF16},
+      {b.getF64Type(), MOE_DTYPE_F64},
+      {b.getI8Type(), MOE_DTYPE_I8},
+      {b.getI16Type(), MOE_DTYPE_I16},
+      {b.getI32Type(), MOE_DTYPE_I32},
+      {b.getI64Type(), MOE_DTYPE_I64},
+      {b.getType<Float8E4M3FNType>(), MOE_DTYPE_F8E4M3FN},
+      {b.getType<Float8E8M0FNUType>(), MOE_DTYPE_F8E8M0FNU}};
   for (auto [candidate, dtype] : table)
     if (candidate == type)
       return dtype;

@@ -45,11 +45,12 @@ static LogicalResult verifyBoundaryType(Location loc, const Twine &what,
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (tensor && !tensor.getEncoding() && getDType(tensor.getElementType()))
     return success();
-  return emitError(loc) << what
-                        << " of a public function must be a ranked tensor, "
-                           "without encoding, of bf16, f16, f32, f64, i8, i16, "
-                           "i32 or i64, but is "
-                        << type;
+  return emitError(loc)
+         << what
+         << " of a public function must be a ranked tensor, "
+            "without encoding, of bf16, f16, f32, f64, f8E4M3FN, "
+            "f8E8M0FNU, i8, i16, i32 or i64, but is "
+         << type;
 }
 
 /// Tells whether `tensor` may lie in the result of a moe op inside `loop`.

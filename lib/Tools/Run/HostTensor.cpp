@@ -13,10 +13,27 @@
 using namespace mlir;
 using namespace mlir::moe;
 
-bool moe::isFloat(MoeDType dtype) {
-  return dtype == MOE_DTYPE_BF16 || dtype == MOE_DTYPE_F16 ||
-         dtype == MOE_DTYPE_F32 || dtype == MOE_DTYPE_F64;
+/// Returns null for an integer.
+static const llvm::fltSemantics *getSemantics(MoeDType dtype) {
+  switch (dtype) {
+  case MOE_DTYPE_F8E4M3FN:
+    return &APFloat::Float8E4M3FN();
+  case MOE_DTYPE_F8E8M0FNU:
+    return &APFloat::Float8E8M0FNU();
+  case MOE_DTYPE_BF16:
+    return &APFloat::BFloat();
+  case MOE_DTYPE_F16:
+    return &APFloat::IEEEhalf();
+  case MOE_DTYPE_F32:
+    return &APFloat::IEEEsingle();
+  case MOE_DTYPE_F64:
+    return &APFloat::IEEEdouble();
+  default:
+    return nullptr;
+  }
 }
+
+bool moe::isFloat(MoeDType dtype) { return getSemantics(dtype); }
 
 std::string moe::formatType(StringRef elementType, ArrayRef<int64_t> shape) {
   std::string text = "tensor<";
@@ -51,13 +68,15 @@ std::string HostTensor::formatType() const {
   return moe::formatType(moeDTypeGetName(dtype), shape);
 }
 
-static float widenHalf(uint16_t bits) {
+template <MoeDType DType, typename Bits>
+static double widen(Bits bits) {
   // APFloat is too slow to call for each element.
-  static const std::vector<float> values = [] {
-    std::vector<float> all;
-    for (unsigned code = 0; code <= UINT16_MAX; ++code)
+  static const std::vector<double> values = [] {
+    constexpr unsigned width = 8 * sizeof(Bits);
+    std::vector<double> all;
+    for (unsigned code = 0; code < 1U << width; ++code)
       all.push_back(
-          APFloat(APFloat::IEEEhalf(), APInt(16, code)).convertToFloat());
+          APFloat(*getSemantics(DType), APInt(width, code)).convertToDouble());
     return all;
   }();
   return values[bits];
@@ -68,7 +87,11 @@ double HostTensor::getFloat(size_t index) const {
   case MOE_DTYPE_BF16:
     return llvm::bit_cast<float>(uint32_t{getData<uint16_t>()[index]} << 16);
   case MOE_DTYPE_F16:
-    return widenHalf(getData<uint16_t>()[index]);
+    return widen<MOE_DTYPE_F16>(getData<uint16_t>()[index]);
+  case MOE_DTYPE_F8E4M3FN:
+    return widen<MOE_DTYPE_F8E4M3FN>(getData<uint8_t>()[index]);
+  case MOE_DTYPE_F8E8M0FNU:
+    return widen<MOE_DTYPE_F8E8M0FNU>(getData<uint8_t>()[index]);
   case MOE_DTYPE_F32:
     return getData<float>()[index];
   case MOE_DTYPE_F64:
@@ -92,11 +115,8 @@ void HostTensor::setInteger(size_t index, int64_t value) {
 void HostTensor::setFloat(size_t index, double value) {
   APFloat rounded(value);
   bool isInexact = false;
-  if (dtype != MOE_DTYPE_F64)
-    rounded.convert(dtype == MOE_DTYPE_BF16  ? APFloat::BFloat()
-                    : dtype == MOE_DTYPE_F16 ? APFloat::IEEEhalf()
-                                             : APFloat::IEEEsingle(),
-                    APFloat::rmNearestTiesToEven, &isInexact);
+  rounded.convert(*getSemantics(dtype), APFloat::rmNearestTiesToEven,
+                  &isInexact);
   setInteger(index, rounded.bitcastToAPInt().getSExtValue());
 }
 

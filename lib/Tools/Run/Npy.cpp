@@ -11,11 +11,15 @@ using namespace mlir;
 using namespace mlir::moe;
 using llvm::Expected;
 
-/// NumPy has no bf16, and saves that of ml_dtypes as two opaque bytes.
+/// NumPy saves the types of ml_dtypes as opaque bytes. Reading takes the last
+/// entry that has a file's code.
 static constexpr std::pair<MoeDType, llvm::StringLiteral> typeCodes[] = {
-    {MOE_DTYPE_BF16, "V2"}, {MOE_DTYPE_F16, "f2"}, {MOE_DTYPE_F32, "f4"},
-    {MOE_DTYPE_F64, "f8"},  {MOE_DTYPE_I8, "i1"},  {MOE_DTYPE_I16, "i2"},
-    {MOE_DTYPE_I32, "i4"},  {MOE_DTYPE_I64, "i8"}};
+    {MOE_DTYPE_BF16, "V2"},     {MOE_DTYPE_F16, "f2"},
+    {MOE_DTYPE_F32, "f4"},      {MOE_DTYPE_F64, "f8"},
+    {MOE_DTYPE_I8, "i1"},       {MOE_DTYPE_I16, "i2"},
+    {MOE_DTYPE_I32, "i4"},      {MOE_DTYPE_I64, "i8"},
+    {MOE_DTYPE_F8E4M3FN, "V1"}, {MOE_DTYPE_F8E8M0FNU, "V1"},
+    {MOE_DTYPE_U8, "V1"},       {MOE_DTYPE_U8, "u1"}};
 
 namespace {
 /// Parses the Python dictionary that describes an array. Like the methods of

@@ -74,7 +74,9 @@ static void fillFloats(HostTensor &tensor, const Distribution &distribution,
                                                    : generator.nextUniform()));
   if (tensor.getNumElements() <= paletteSize)
     return;
-  if (tensor.getElementSize() == sizeof(uint16_t))
+  if (tensor.getElementSize() == sizeof(uint8_t))
+    fillFromPalette<uint8_t>(tensor, generator);
+  else if (tensor.getElementSize() == sizeof(uint16_t))
     fillFromPalette<uint16_t>(tensor, generator);
   else if (tensor.getElementSize() == sizeof(uint32_t))
     fillFromPalette<uint32_t>(tensor, generator);

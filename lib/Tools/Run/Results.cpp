@@ -91,13 +91,18 @@ llvm::Error OutputFile::write(ArrayRef<HostTensor> results) const {
   });
 }
 
+/// Integers and 8-bit floats are codes, which must have the same bits.
+static bool isComparedExactly(const HostTensor &tensor) {
+  return !isFloat(tensor.getDType()) || tensor.getElementSize() == 1;
+}
+
 /// Infinite if something differs that must match.
 static double getRowError(const HostTensor &actual, const HostTensor &expected,
                           size_t row) {
   size_t length = expected.getRowLength();
   double difference = 0, norm = 0;
   for (size_t i = row * length; i < (row + 1) * length; ++i) {
-    if (!isFloat(expected.getDType())) {
+    if (isComparedExactly(expected)) {
       if (actual.getInteger(i) != expected.getInteger(i))
         return infinity;
       continue;
@@ -136,7 +141,7 @@ bool moe::compareByRow(raw_ostream &os, const HostTensor &actual,
   else
     os << llvm::formatv("FAILED in {0} of {1} rows, worst in row {2}", numWrong,
                         numRows, worstRow);
-  if (isFloat(expected.getDType()))
+  if (!isComparedExactly(expected))
     os << llvm::format(", greatest relative error %.3g, tolerance %g",
                        worstError, tolerance);
   os << "\n";

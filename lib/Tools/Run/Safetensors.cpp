@@ -14,16 +14,29 @@ using llvm::Error;
 using llvm::Expected;
 namespace json = llvm::json;
 
-/// The format spells the runtime's types in capitals.
-static std::string getStoredName(MoeDType dtype) {
-  return StringRef(moeDTypeGetName(dtype)).upper();
+static constexpr std::pair<MoeDType, llvm::StringLiteral> storedNames[] = {
+    {MOE_DTYPE_BF16, "BF16"},
+    {MOE_DTYPE_F16, "F16"},
+    {MOE_DTYPE_F32, "F32"},
+    {MOE_DTYPE_F64, "F64"},
+    {MOE_DTYPE_I8, "I8"},
+    {MOE_DTYPE_I16, "I16"},
+    {MOE_DTYPE_I32, "I32"},
+    {MOE_DTYPE_I64, "I64"},
+    {MOE_DTYPE_U8, "U8"},
+    {MOE_DTYPE_F8E4M3FN, "F8_E4M3"},
+    {MOE_DTYPE_F8E8M0FNU, "F8_E8M0"}};
+
+static StringRef getStoredName(MoeDType wanted) {
+  for (auto [dtype, name] : storedNames)
+    if (dtype == wanted)
+      return name;
+  llvm_unreachable("unknown element type");
 }
 
 static std::optional<MoeDType> findDType(StringRef storedName) {
-  for (MoeDType dtype :
-       {MOE_DTYPE_BF16, MOE_DTYPE_F16, MOE_DTYPE_F32, MOE_DTYPE_F64,
-        MOE_DTYPE_I8, MOE_DTYPE_I16, MOE_DTYPE_I32, MOE_DTYPE_I64})
-    if (storedName == getStoredName(dtype))
+  for (auto [dtype, name] : storedNames)
+    if (name == storedName)
       return dtype;
   return std::nullopt;
 }

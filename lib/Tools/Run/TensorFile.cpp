@@ -32,10 +32,10 @@ static void copyColumnMajor(StringRef source, HostTensor &tensor) {
 }
 
 Expected<HostTensor> StoredTensor::load(const MoeTensorSpec &spec) const {
-  if (dtype != spec.dtype || !fitsShape(shape, getShape(spec)))
+  bool fitsType = dtype && moeDTypePassesFor(*dtype, spec.dtype);
+  if (!fitsType || !fitsShape(shape, getShape(spec)))
     return makeError(
-        "wrong {0}: expected {1}, but got {2}",
-        dtype != spec.dtype ? "dtype" : "shape",
+        "wrong {0}: expected {1}, but got {2}", fitsType ? "shape" : "dtype",
         formatType(moeDTypeGetName(spec.dtype), getShape(spec)),
         formatType(dtype ? moeDTypeGetName(*dtype) : "'" + dtypeName + "'",
                    shape));

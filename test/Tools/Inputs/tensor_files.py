@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from ml_dtypes import bfloat16
+from ml_dtypes import bfloat16, float8_e4m3fn
 from safetensors.numpy import load_file, save_file
 
 X = np.array([[1, 2, 3], [4, 5, -6.5]], np.float32)
@@ -44,6 +44,9 @@ def write_valid():
     save_file({"anything": X}, "single.safetensors")
     checkpoint = {"model.mlp:x": X, "mask": np.array([True])}
     save_file(checkpoint, "checkpoint.safetensors", metadata={"note": '[{"' * 99})
+
+    np.save("codes.npy", np.array([448, -0.5, 2**-9], float8_e4m3fn))
+    np.save("scales.npy", np.uint8([125, 130]))
 
     save_file(MANY, "many.safetensors")
     for name, array in MANY.items():

@@ -283,3 +283,19 @@ TEST_F(LaunchTest, EncodesTensorMapsAtAnyAddress) {
   ASSERT_TRUE(succeeds(runAsFunction(0, encode)));
   EXPECT_EQ(std::string(bytes + 8, 128), std::string(128, '\0'));
 }
+
+TEST_F(LaunchTest, SwizzlesByTheWidthOfTheBox) {
+  for (auto [width, swizzle] :
+       {std::pair(16, 0U), std::pair(32, 32U), std::pair(64, 64U),
+        std::pair(96, 0U), std::pair(128, 128U)}) {
+    alignas(16) char bytes[128];
+    int64_t layout[] = {256, 10, 256, width, 8};
+    ASSERT_TRUE(succeeds(runAsFunction(0, [&](MoeCall *call) {
+      moeCallEncodeTensorMap(call, bytes, bytes, 1, 2, layout);
+    })));
+    mock::TensorMap map;
+    std::memcpy(&map, bytes, sizeof(map));
+    EXPECT_EQ(map.elementSize, 1U);
+    EXPECT_EQ(map.swizzleSize, swizzle);
+  }
+}

@@ -300,11 +300,12 @@ CUresult cuTensorMapEncodeTiled(
       {CU_TENSOR_MAP_DATA_TYPE_UINT16, 2},
       {CU_TENSOR_MAP_DATA_TYPE_UINT32, 4}};
   mock::TensorMap map = {base, rank, elementSizes.at(type)};
+  map.swizzleSize = swizzle == CU_TENSOR_MAP_SWIZZLE_NONE ? 0 : 16U << swizzle;
   uint32_t rowSize = box[0] * map.elementSize;
   bool isValid = reinterpret_cast<uintptr_t>(result) % 64 == 0 &&
                  reinterpret_cast<uintptr_t>(base) % 16 == 0 &&
-                 swizzle == CU_TENSOR_MAP_SWIZZLE_128B && rowSize % 16 == 0 &&
-                 rowSize <= 128;
+                 rowSize % 16 == 0 &&
+                 (!map.swizzleSize || rowSize <= map.swizzleSize);
   for (cuuint32_t axis = 0; axis < rank; ++axis) {
     map.sizes[axis] = sizes[axis];
     map.box[axis] = box[axis];

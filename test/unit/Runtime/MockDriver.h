@@ -30,6 +30,7 @@ struct TensorMap {
   std::array<uint64_t, 5> sizes;
   std::array<uint64_t, 4> strides;
   std::array<uint32_t, 5> box;
+  uint32_t swizzleSize;
 };
 
 struct Launch {

@@ -69,8 +69,8 @@ public:
   I64 getRowCount(Buffer buffer);
   I64 getElementCount(Buffer buffer);
   I64 getMultiprocessorCount();
-  /// Describes `buffer` by `axes`, innermost first. Copies are swizzled in
-  /// 128-byte rows, and read zeros outside the view.
+  /// Describes `buffer` by `axes`, innermost first. Copies read zeros outside
+  /// the view, and are swizzled if the box's rows have 32, 64 or 128 bytes.
   TensorMap encodeTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes);
 
   Value toIndex(I64 value);
