@@ -1,5 +1,7 @@
 # Functions that declare the project's libraries, tools and unit tests.
 
+include(UseHostMLIR)
+
 # Stands for every header that TableGen writes.
 add_custom_target(moe-headers)
 
@@ -20,17 +22,41 @@ function(add_moe_passes name)
   add_moe_tablegen(${name}PassIncGen)
 endfunction()
 
-# add_moe_library(<name> <source>... [DEPENDS <target>...] [LINK_LIBS <lib>...])
+# export_moe_library(<target> <name>)
 #
-# Adds a static library that becomes part of libmoe_compiler. LINK_LIBS names
-# the project's own libraries; MLIR and LLVM are implied.
+# Gives other projects the library as MoE::<name>, with our headers.
+function(export_moe_library target name)
+  add_library(MoE::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(${target} INTERFACE
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+    "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>"
+    $<INSTALL_INTERFACE:include>)
+endfunction()
+
+# add_moe_library(MoE<Name> <source>... [DEPENDS <target>...]
+#                 [LINK_LIBS <lib>...])
+#
+# Adds a static library that becomes part of libmoe_compiler, and that hosts
+# link as MoE::<Name>. LINK_LIBS names the libraries that it uses, both ours and
+# MLIR's. The latter are for hosts: our own programs link MoEUpstream.
 function(add_moe_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "DEPENDS;LINK_LIBS")
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   add_dependencies(${name} moe-headers ${ARG_DEPENDS})
+  target_compile_features(${name} INTERFACE cxx_std_17)
   target_compile_options(${name} PRIVATE -fno-exceptions -fno-rtti)
-  target_link_libraries(${name} PUBLIC ${ARG_LINK_LIBS} MoEUpstream)
+  string(REGEX REPLACE "^MoE" "" short_name ${name})
+  export_moe_library(${name} ${short_name})
   set_property(GLOBAL APPEND PROPERTY MOE_LIBRARIES ${name})
+
+  if(PROJECT_IS_TOP_LEVEL)
+    list(TRANSFORM ARG_LINK_LIBS REPLACE "^MLIR.+" "$<INSTALL_INTERFACE:\\0>")
+    target_link_libraries(${name} PUBLIC ${ARG_LINK_LIBS})
+  else()
+    target_link_libraries(${name} PUBLIC ${ARG_LINK_LIBS})
+    moe_use_host_mlir(${name})
+  endif()
 endfunction()
 
 # add_moe_tool(<name> <source>...)
@@ -54,6 +80,7 @@ function(add_moe_unittest name)
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/test/unit")
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
-  target_link_libraries(${name} PRIVATE ${ARG_LINK_LIBS} GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE
+    ${ARG_LINK_LIBS} MoEUpstream GTest::gtest_main)
   add_dependencies(moe-unit-tests ${name})
 endfunction()

@@ -1,6 +1,9 @@
 # Finds MLIR and CUDA.
 
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+# A project that embeds this one may have chosen its MLIR already.
+if(NOT MLIR_INCLUDE_DIRS)
+  find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+endif()
 if(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "moe-mlir needs MLIR 22, but ${MLIR_DIR} holds "
                       "${LLVM_PACKAGE_VERSION}. Set MLIR_DIR.")
@@ -17,16 +20,23 @@ find_package(Threads REQUIRED)
 # MoEUpstream stands for all of MLIR and LLVM. A distribution's imported
 # targets lead to the shared libMLIR and libLLVM, which are large and seldom
 # installed where the compiler runs, so the archives are named by path. lld
-# takes the members it needs, in any order.
-file(GLOB upstream_archives
-     "${MLIR_INSTALL_PREFIX}/lib/libMLIR*.a" "${LLVM_LIBRARY_DIR}/libLLVM*.a")
-list(FILTER upstream_archives EXCLUDE REGEX "/lib[^/]*(Test|TableGen)[^/]*$")
+# takes the members it needs, in any order. Inside a host it is empty, and our
+# libraries bring the host's MLIR.
 add_library(MoEUpstream INTERFACE)
-target_link_libraries(MoEUpstream INTERFACE
-  ${upstream_archives}
-  $<TARGET_NAME_IF_EXISTS:ZLIB::ZLIB>
-  $<TARGET_NAME_IF_EXISTS:zstd::libzstd_shared>
-  Threads::Threads ${CMAKE_DL_LIBS})
+if(PROJECT_IS_TOP_LEVEL)
+  file(GLOB upstream_archives
+       "${MLIR_INSTALL_PREFIX}/lib/libMLIR*.a" "${LLVM_LIBRARY_DIR}/libLLVM*.a")
+  list(FILTER upstream_archives EXCLUDE REGEX "/lib[^/]*(Test|TableGen)[^/]*$")
+  target_link_libraries(MoEUpstream INTERFACE
+    ${upstream_archives}
+    $<TARGET_NAME_IF_EXISTS:ZLIB::ZLIB>
+    $<TARGET_NAME_IF_EXISTS:zstd::libzstd_shared>
+    Threads::Threads ${CMAKE_DL_LIBS})
+endif()
+
+if(MOE_DIALECT_ONLY)
+  return()
+endif()
 
 # Of CUDA, the build needs only cuda.h, and the tests ptxas.
 set(cuda_roots ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)

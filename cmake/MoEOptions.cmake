@@ -23,6 +23,11 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -ffunction-sections -fdata-sections
                     -fno-semantic-interposition)
 
+# A project that embeds this one chooses its own linker and sanitizers.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
 find_program(MOE_LLD ld.lld HINTS "${LLVM_TOOLS_BINARY_DIR}" REQUIRED)
 cmake_path(GET MOE_LLD PARENT_PATH lld_directory)
 add_link_options("-B${lld_directory}" -fuse-ld=lld

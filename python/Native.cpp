@@ -1,6 +1,7 @@
 //===- Native.cpp - Python binding of the C API ---------------------------===//
 
 #include "moe-c/Compiler.h"
+#include "moe-c/Pipeline.h"
 #include "moe/Runtime/Device.h"
 #include "moe/Runtime/Kernels.h"
 
@@ -10,6 +11,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -256,6 +258,23 @@ static std::vector<int32_t> getComputeCapabilities() {
   return capabilities;
 }
 
+/// Returns the resulting module and the diagnostics.
+static nb::tuple runPipeline(const nb::bytes &source, const char *sourceName,
+                             const char *pipeline, bool asBytecode) {
+  const char *data = source.c_str();
+  size_t size = source.size();
+  MoeModuleFormat format = asBytecode ? MOE_MODULE_BYTECODE : MOE_MODULE_TEXT;
+  MoeModule *result = nullptr;
+  checkWithoutGIL([&] {
+    return moeRunPipeline(data, size, sourceName, pipeline, format, &result);
+  });
+  std::unique_ptr<MoeModule, void (*)(MoeModule *)> owner(result,
+                                                          moeModuleDestroy);
+  return nb::make_tuple(
+      nb::bytes(moeModuleGetData(result), moeModuleGetSize(result)),
+      decode(moeModuleGetDiagnostics(result)));
+}
+
 NB_MODULE(_native, module) {
   // The package keeps executables until the process ends, on purpose.
   nb::set_leak_warnings(false);
@@ -265,6 +284,7 @@ NB_MODULE(_native, module) {
   module.attr("DYNAMIC") = MOE_DYNAMIC_SIZE;
   module.def("compute_capabilities", getComputeCapabilities);
   module.def("import_tensor", importTensor);
+  module.def("run_pipeline", runPipeline);
   module.def("unload_released_kernels",
              [] { checkWithoutGIL(moeUnloadReleasedKernels); });
 

@@ -12,4 +12,7 @@ get_property(tools GLOBAL PROPERTY MOE_TOOLS)
 add_custom_target(check-moe COMMAND ${run_lit} USES_TERMINAL
                   COMMENT "Running the lit and unit tests")
 add_dependencies(check-moe ${tools} moe-unit-tests)
+if(TARGET MoEPlugin)
+  add_dependencies(check-moe MoEPlugin)
+endif()
 add_test(NAME lit COMMAND ${run_lit})

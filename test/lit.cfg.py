@@ -30,6 +30,8 @@ def has_usable_gpu():
 
 source_dir = Path(config.moe_source_dir)
 binary_dir = Path(config.moe_binary_dir)
+plugin = binary_dir / "lib/MoEPlugin.so"
+run_page = source_dir / "test/Docs/Inputs/run_page.py"
 
 config.name = "MoE"
 config.test_format = lit.formats.ShTest()
@@ -48,6 +50,8 @@ config.substitutions += [
     ("%{lib}", str(binary_dir / "lib")),
     ("%{llvm-lib}", str(Path(config.llvm_tools_dir).parent / "lib")),
     ("%{python}", sys.executable),
+    ("%{plugin}", str(plugin)),
+    ("%{run-page}", f"{sys.executable} {run_page} {binary_dir}"),
 ]
 
 path = [str(binary_dir / "bin"), config.llvm_tools_dir]
@@ -58,6 +62,12 @@ config.environment["PATH"] = os.pathsep.join([*path, config.environment["PATH"]]
 
 if all(map(importlib.util.find_spec, ["numpy", "ml_dtypes", "safetensors"])):
     config.available_features.add("numpy")
+
+# Programs that are not ours cannot load or link instrumented libraries.
+if not config.sanitizers:
+    config.available_features.add("hosts")
+    if plugin.exists():
+        config.available_features.add("plugin")
 
 if has_usable_gpu():
     config.available_features.add("gpu")

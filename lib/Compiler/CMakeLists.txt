@@ -19,4 +19,33 @@ add_moe_library(MoECompiler
   MoETransforms
   MoEToStandard
   moe_runtime
+  MLIRAffineToStandard
+  MLIRArithToLLVM
+  MLIRBuiltinToLLVMIRTranslation
+  MLIRControlFlowToLLVM
+  MLIRControlFlowTransforms
+  MLIRConvertToLLVMPass
+  MLIRExecutionEngine
+  MLIRFuncInlinerExtension
+  MLIRFuncToLLVM
+  MLIRGPUToLLVMIRTranslation
+  MLIRGPUTransforms
+  MLIRLinalgTransforms
+  MLIRLLVMIRTransforms
+  MLIRLLVMToLLVMIRTranslation
+  MLIRMathToFuncs
+  MLIRMathToLLVM
+  MLIRMemRefToLLVM
+  MLIRNVVMTarget
+  MLIRNVVMToLLVM
+  MLIRNVVMToLLVMIRTranslation
+  MLIRParser
+  MLIRReconcileUnrealizedCasts
+  MLIRSCFToControlFlow
+  MLIRTensorInferTypeOpInterfaceImpl
+  MLIRTensorTilingInterfaceImpl
+  MLIRTransforms
+  MLIRUBToLLVM
+  MLIRVectorToLLVMPass
+  MLIRVectorToSCF
   )

@@ -75,11 +75,33 @@ void moe::buildHostToLLVMPipeline(OpPassManager &pm) {
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 
+/// PassPipelineRegistration would end the process if the pipeline were nested
+/// in anything but a module.
+static void registerModulePipeline(StringRef name, StringRef description,
+                                   void (*build)(OpPassManager &,
+                                                 const PipelineOptions &)) {
+  auto parse = [=](OpPassManager &pm, StringRef text,
+                   function_ref<LogicalResult(const Twine &)> fail) {
+    if (pm.getOpAnchorName() != ModuleOp::getOperationName())
+      return fail(name + " runs on builtin.module, not on " +
+                  pm.getOpAnchorName());
+    PipelineOptions options;
+    std::string message;
+    llvm::raw_string_ostream stream(message);
+    if (failed(options.parseFromString(text, stream)))
+      return fail(message);
+    build(pm, options);
+    return success();
+  };
+  registerPassPipeline(name, description, parse,
+                       [](auto describe) { describe(PipelineOptions()); });
+}
+
 void moe::registerPipelines() {
-  PassPipelineRegistration<PipelineOptions>(
-      "moe-lower-to-ptx", "Lower to PTX, and to host code in the LLVM dialect",
-      buildLowerToPTXPipeline);
-  PassPipelineRegistration<PipelineOptions>(
-      "moe-lower-to-cpu", "Lower to code for this CPU in the LLVM dialect",
-      buildLowerToCPUPipeline);
+  registerModulePipeline("moe-lower-to-ptx",
+                         "Lower to PTX, and to host code in the LLVM dialect",
+                         buildLowerToPTXPipeline);
+  registerModulePipeline("moe-lower-to-cpu",
+                         "Lower to code for this CPU in the LLVM dialect",
+                         buildLowerToCPUPipeline);
 }

@@ -10,20 +10,34 @@
 #include "moe/Dialect/MoEDialect.h"
 #include "moe/Transforms/Passes.h"
 
+#include "llvm/Support/Threading.h"
+
 using namespace mlir;
 
-void moe::registerAllDialects(DialectRegistry &registry) {
-  registerUpstreamDialects(registry);
+void moe::registerDialect(DialectRegistry &registry) {
   registry.insert<MoEDialect>();
 }
 
+void moe::registerPasses() {
+  static llvm::once_flag once;
+  llvm::call_once(once, [] {
+    registerMoETransformsPasses();
+    registerMoECPUCodegenPasses();
+    registerMoEToGPUPasses();
+    registerMoEToStandardPasses();
+    registerHostToRuntimePasses();
+    registerMoECompilerPasses();
+    registerPipelines();
+  });
+}
+
+void moe::registerAllDialects(DialectRegistry &registry) {
+  registerUpstreamDialects(registry);
+  registerDialect(registry);
+}
+
 void moe::registerAllPasses() {
-  registerUpstreamPasses();
-  registerMoETransformsPasses();
-  registerMoECPUCodegenPasses();
-  registerMoEToGPUPasses();
-  registerMoEToStandardPasses();
-  registerHostToRuntimePasses();
-  registerMoECompilerPasses();
-  registerPipelines();
+  static llvm::once_flag once;
+  llvm::call_once(once, registerUpstreamPasses);
+  registerPasses();
 }

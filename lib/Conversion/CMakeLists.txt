@@ -1,4 +1,8 @@
+add_subdirectory(MoEToStandard)
+if(MOE_DIALECT_ONLY)
+  return()
+endif()
+
 add_subdirectory(CPUCodegen)
 add_subdirectory(HostToRuntime)
 add_subdirectory(MoEToGPU)
-add_subdirectory(MoEToStandard)

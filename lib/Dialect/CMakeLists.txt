@@ -7,4 +7,13 @@ add_moe_library(MoEDialect
   MoEOps.cpp
   OpChecker.cpp
   ShapeSignature.cpp
+
+  LINK_LIBS
+  MLIRArithDialect
+  MLIRBytecodeOpInterface
+  MLIRInferTypeOpInterface
+  MLIRIR
+  MLIRSideEffectInterfaces
+  MLIRTensorDialect
+  MLIRTransformUtils
   )

@@ -32,4 +32,13 @@ add_moe_library(MoEKernels
   LINK_LIBS
   MoEDialect
   MoESupport
+  MLIRArithTransforms
+  MLIRFuncDialect
+  MLIRGPUDialect
+  MLIRLLVMDialect
+  MLIRMathTransforms
+  MLIRMemRefDialect
+  MLIRNVVMDialect
+  MLIRSCFDialect
+  MLIRTransformUtils
   )

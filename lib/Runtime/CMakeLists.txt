@@ -17,3 +17,4 @@ target_include_directories(moe_runtime SYSTEM PRIVATE "${MOE_CUDA_INCLUDE_DIR}")
 target_link_libraries(moe_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # The pool's threads never exit, so their code must stay mapped.
 target_link_options(moe_runtime PRIVATE LINKER:-z,nodelete)
+export_moe_library(moe_runtime moe_runtime)

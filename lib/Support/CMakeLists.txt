@@ -1,3 +1,8 @@
 add_moe_library(MoESupport
   Arithmetic.cpp
+
+  LINK_LIBS
+  MLIRArithDialect
+  MLIRArithUtils
+  MLIRMathDialect
   )

@@ -19,6 +19,8 @@ add_moe_library(MoETools
   MoEDialect
   MoETransforms
   moe_runtime
+  MLIRLspServerLib
+  MLIROptLib
   )
 set_source_files_properties(Support.cpp PROPERTIES
   COMPILE_DEFINITIONS MOE_VERSION="${PROJECT_VERSION}")

@@ -5,4 +5,8 @@ add_moe_library(MoETransforms
 
   LINK_LIBS
   MoEDialect
+  MLIRFuncDialect
+  MLIRPass
+  MLIRTilingInterface
+  MLIRTransformUtils
   )

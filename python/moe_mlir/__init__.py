@@ -5,13 +5,13 @@ import sys
 from . import _native, ops
 from ._activations import Activation, TraceError, trace_activation
 from ._executable import (
-    CompileError,
     Executable,
     Function,
     TensorSpec,
     compile,
     unload_released_kernels,
 )
+from ._module import CompileError, Module
 from ._op import register_custom_ops
 from ._operands import CopyWarning
 from ._program import Program, SlowKernelWarning, trace
@@ -26,6 +26,7 @@ __all__ = [
     "CopyWarning",
     "Executable",
     "Function",
+    "Module",
     "Program",
     "SlowKernelWarning",
     "TensorSpec",

@@ -1,27 +1,18 @@
 """Compiling MLIR, and calling the result."""
 
-import os
-import re
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _dlpack, _native
 from ._frameworks import Framework
+from ._module import Source, read_source
 from ._operands import Operands, common_framework
 
 GPU_TARGET = "sm_90a"
 
-# Text without a brace holds no function.
-_FILE_NAME = re.compile(r"[^{\n]+\.mlir(bc)?")
-
 # A CUDA graph refers to its kernels without owning them, and may outlive the
 # caller's reference to their executable. `unload_released_kernels` must spare them.
 _captured: set["Function"] = set()
-
-
-class CompileError(ValueError):
-    """The source does not compile. The message holds the diagnostics."""
 
 
 class TensorSpec(NamedTuple):
@@ -272,29 +263,17 @@ def _format_option(name: str, value: bool | int | str) -> str:
 
 
 def compile(
-    source: str | bytes | os.PathLike[str],
+    source: Source,
     *,
     target: str = "auto",
     options: Mapping[str, bool | int | str] | None = None,
 ) -> Executable:
-    """Compiles a module of MLIR, given as text, bytecode or a `pathlib.Path`.
+    """Compiles a module of MLIR, given as text, bytecode, a path or a `Module`.
 
     `target` is "cpu", "sm_90a", or "auto" for the GPU if there is one that we
     support. `options` are the pipeline's, such as `{"fuse": False}`.
     """
-    source_name = "<source>"
-    if isinstance(source, os.PathLike):
-        source_name, source = os.fspath(source), Path(source).read_bytes()
-    elif isinstance(source, str):
-        if _FILE_NAME.fullmatch(source):
-            raise CompileError(
-                f"source is read as MLIR text, but {source!r} looks like a file's "
-                f"name; pass pathlib.Path({source!r})"
-            )
-        source = source.encode()
-    elif not isinstance(source, bytes):
-        kind = type(source).__name__
-        raise TypeError(f"source must be text, bytes or a path, not {kind}")
+    data, source_name = read_source(source)
     if not isinstance(target, str):
         raise TypeError(f"target must be a string, not {type(target).__name__}")
     if not isinstance(options, Mapping | None):
@@ -303,4 +282,4 @@ def compile(
     if target == "auto":
         target = GPU_TARGET if 90 in _native.compute_capabilities() else "cpu"
     flags = " ".join(_format_option(*option) for option in (options or {}).items())
-    return Executable(_native.Executable(source, source_name, target, flags), target)
+    return Executable(_native.Executable(data, source_name, target, flags), target)

@@ -15,7 +15,12 @@ void registerAllDialects(DialectRegistry &registry);
 /// Makes every pass and pipeline that the compiler uses known by name.
 void registerAllPasses();
 
-/// The parts of the above that come from upstream MLIR.
+/// Our own parts of the above, for a host that registers upstream's itself. The
+/// passes are registered once, however often this is called.
+void registerDialect(DialectRegistry &registry);
+void registerPasses();
+
+/// The parts that come from upstream MLIR.
 void registerUpstreamDialects(DialectRegistry &registry);
 void registerUpstreamPasses();
 

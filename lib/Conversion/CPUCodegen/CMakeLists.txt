@@ -13,4 +13,16 @@ add_moe_library(MoECPUCodegen
 
   LINK_LIBS
   MoESupport
+  MLIRAffineDialect
+  MLIRArithTransforms
+  MLIRFuncDialect
+  MLIRLinalgDialect
+  MLIRLLVMDialect
+  MLIRMathToLibm
+  MLIRMemRefDialect
+  MLIRPass
+  MLIRSCFDialect
+  MLIRTensorDialect
+  MLIRTransformUtils
+  MLIRVectorDialect
   )

@@ -13,4 +13,15 @@ add_moe_library(MoEHostToRuntime
 
   LINK_LIBS
   MoEDialect
+  MLIRAffineDialect
+  MLIRBufferizationDialect
+  MLIRFuncDialect
+  MLIRGPUDialect
+  MLIRLinalgDialect
+  MLIRLLVMCommonConversion
+  MLIRMemRefTransforms
+  MLIRPass
+  MLIRSCFTransforms
+  MLIRTransformUtils
+  MLIRValueBoundsOpInterface
   )

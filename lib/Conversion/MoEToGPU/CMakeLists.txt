@@ -7,4 +7,6 @@ add_moe_library(MoEToGPU
   LINK_LIBS
   MoEDialect
   MoEKernels
+  MLIRBufferizationDialect
+  MLIRPass
   )

@@ -9,4 +9,11 @@ add_moe_library(MoEToStandard
 
   LINK_LIBS
   MoEDialect
+  MLIRArithTransforms
+  MLIRBufferizationTransforms
+  MLIRLinalgTransforms
+  MLIRMathDialect
+  MLIRPass
+  MLIRSCFTransforms
+  MLIRTensorTransforms
   )
