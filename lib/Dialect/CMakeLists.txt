@@ -2,10 +2,13 @@ add_moe_library(MoEDialect
   Canonicalization.cpp
   DispatchOps.cpp
   ExpertOps.cpp
+  Format.cpp
   GatingOps.cpp
   MoEDialect.cpp
   MoEOps.cpp
   OpChecker.cpp
+  QuantizationOps.cpp
+  Quantized.cpp
   ShapeSignature.cpp
 
   LINK_LIBS

@@ -48,15 +48,16 @@ static bool acceptsNarrower(OpOperand &operand, Type narrowType) {
         return holdsOperand(permute.getWeightsMutable());
       })
       .Case<CombineOp, DispatchFFNCombineOp>([&](auto sum) {
+        bool isLikeResult = narrowType == sum.getType().getElementType();
         return holdsOperand(sum.getWeightsMutable()) ||
-               (isLikeInput &&
-                (isBias || holdsOperand(sum.getAddendMutable())));
+               (isLikeInput && isBias) ||
+               (isLikeResult && holdsOperand(sum.getAddendMutable()));
       })
       .Case([&](GroupedGemmOp gemm) {
         // A dense GEMM in f32 takes any input.
         if (&operand == &gemm.getInputMutable())
           return gemm.isDense();
-        return isLikeInput;
+        return isLikeInput && (isBias || &operand == &gemm.getWeightMutable());
       })
       .Default(false);
 }

@@ -37,7 +37,12 @@ void PermuteOp::describeShapes(Adaptor op, ShapeSignature &signature) {
 
 LogicalResult PermuteOp::verify() {
   OpChecker check(*this);
-  check.leader("input", getInput());                                 // C1
+  bool isBytes = holdsCodes(getInput()) ||
+                 isa<Float8E8M0FNUType>(getElementTypeOrSelf(getInput()));
+  if (isBytes && !getWeights()) // C1
+    check.setLeader("input", getInput());
+  else
+    check.leader("input", getInput());
   check.integers("ids", getIds());                                   // C2
   check.likeLeader("rows", getRows());                               // C4
   check.i32("offsets", getOffsets());                                // C5

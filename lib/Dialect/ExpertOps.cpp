@@ -1,6 +1,7 @@
 //===- ExpertOps.cpp - Ops that run experts -------------------------------===//
 
 #include "OpChecker.h"
+#include "QuantizedLayout.h"
 #include "moe/Dialect/MoEOps.h"
 #include "moe/Dialect/ShapeSignature.h"
 
@@ -15,12 +16,13 @@ using namespace mlir::moe;
 namespace {
 /// The shapes of an op's matrices and biases.
 struct ParameterShapes {
-  SmallVector<Extent, 3> matrix(Extent out, Extent in) const {
+  QuantizedLayout matrix(FormatAttr format, const Extent &out,
+                         const Extent &in) const {
     SmallVector<Extent, 3> shape = bias(isTransposed ? in : out);
     shape.push_back(isTransposed ? out : in);
-    return shape;
+    return {format, shape, isPerExpert};
   }
-  SmallVector<Extent, 3> bias(Extent out) const {
+  SmallVector<Extent, 3> bias(const Extent &out) const {
     if (isPerExpert)
       return {"E", out};
     return {out};
@@ -31,6 +33,20 @@ struct ParameterShapes {
 };
 } // namespace
 
+/// The type of the result of an op on `input`, unless it says otherwise.
+static Type inferFloatType(Value input) {
+  return holdsCodes(input) ? BFloat16Type::get(input.getContext())
+                           : getElementTypeOrSelf(input);
+}
+
+/// Makes the floats of `op` follow `input`, or the result if that is quantized.
+static void checkLeader(OpChecker &check, Operation *op, bool isQuantized) {
+  if (isQuantized)
+    check.leader("result", op->getResult(0));
+  else
+    check.leader("input", op->getOperand(0));
+}
+
 //===----------------------------------------------------------------------===//
 // GroupedGemmOp
 //===----------------------------------------------------------------------===//
@@ -39,32 +55,53 @@ void GroupedGemmOp::describeShapes(Adaptor op, ShapeSignature &signature) {
   bool isDense = !op.getOffsets();
   auto type = dyn_cast<RankedTensorType>(op.getInput().getType());
   bool isPadded = !isDense && type && type.getRank() == 3;
-  auto rowsOf = [&](Extent width) -> SmallVector<Extent, 3> {
+  auto rowsOf = [&](const Extent &width) -> SmallVector<Extent, 3> {
     if (isPadded)
       return {"E", "C", width};
     return {isDense ? Extent::tokens() : Extent::rows(), width};
   };
   ParameterShapes shapes = {!isDense, op.getTransposed()};
-  signature.addOperand("input", op.getInput(), rowsOf("K"));
-  signature.addOperand("weight", op.getWeight(), shapes.matrix("N", "K"));
+  QuantizedLayout input(op.getInputFormatAttr(), rowsOf("K"), !isDense);
+  QuantizedLayout weight = shapes.matrix(op.getWeightFormatAttr(), "N", "K");
+  signature.addOperand("input", op.getInput(), input.getCodes());
+  signature.addOperand("weight", op.getWeight(), weight.getCodes());
   signature.addOperand("offsets", op.getOffsets(), Extent("E"));
   signature.addOperand("bias", op.getBias(), shapes.bias("N"));
-  signature.addResult("result", getElementTypeOrSelf(op.getWeight()),
-                      rowsOf("N"));
+  input.addParameters(signature, "input", op.getInputParameters());
+  weight.addParameters(signature, "weight", op.getWeightParameters());
+  signature.addResult(
+      "result",
+      inferFloatType(op.getWeightFormat() ? op.getInput() : op.getWeight()),
+      rowsOf("N"));
   if (isPadded)
     signature.requireRowsFit("E", "C");
 }
 
 LogicalResult GroupedGemmOp::verify() {
   OpChecker check(*this);
-  check.leader("input", getInput());                          // C1
-  if (isDense() && getElementTypeOrSelf(getResult()).isF32()) // C2
+  FormatAttr inputFormat = getInputFormatAttr(),
+             weightFormat = getWeightFormatAttr();
+  // C7
+  check.needs({"input_format", inputFormat}, {"weight_format", weightFormat});
+  check.excludes({"weight_format", weightFormat},
+                 {"transposed", getTransposed()});
+  check.rowFormat("input_format", inputFormat);
+  // C1, C2 and C6
+  checkLeader(check, *this, inputFormat != nullptr);
+  check.quantizedOrLikeLeader("input", getInput(), inputFormat,
+                              getInputParameters());
+  if (!weightFormat && isDense() && getElementTypeOrSelf(getResult()).isF32()) {
     check.f32OrLikeLeader("weight", getWeight());
-  else
-    check.likeLeader("weight", getWeight());
+    check.parameters("weight", weightFormat, getWeightParameters());
+  } else {
+    check.quantizedOrLikeLeader("weight", getWeight(), weightFormat,
+                                getWeightParameters());
+  }
   check.integers("offsets", getOffsets());  // C3
   check.f32OrLikeLeader("bias", getBias()); // C4
-  if (isDense())                            // C5
+  if (weightFormat)                         // C5
+    check.floats("result", getResult());
+  else if (isDense())
     check.f32OrLikeLeader("result", getResult());
   else
     check.likeLeader("result", getResult());
@@ -300,39 +337,113 @@ void DispatchFFNCombineOp::describeShapes(Adaptor op,
   ParameterShapes shapes = {isRouted, op.getTransposed()};
   if (std::optional<int64_t> capacity = op.getCapacity())
     signature.addAttribute("capacity", *capacity, "C");
-  signature.addOperand("input", op.getInput(), {tokens, "H"});
+  // Only floats can take their experts' parameters.
+  bool isCodes = holdsCodes(op.getInput());
+  QuantizedLayout input(op.getInputFormatAttr(), {tokens, "H"},
+                        isRouted && !isCodes);
+  QuantizedLayout inner(op.getInnerFormatAttr(), {tokens, "I"}, isRouted);
+  QuantizedLayout wGateUp =
+      shapes.matrix(op.getWGateUpFormatAttr(), gateUp, "H");
+  QuantizedLayout wUp = shapes.matrix(op.getWGateUpFormatAttr(), "I", "H");
+  QuantizedLayout wDown = shapes.matrix(op.getWDownFormatAttr(), "Hout", "I");
+  if (isCodes)
+    signature.addOperand("input", op.getInput(), input.getCodes());
+  else
+    signature.addOperand("input", op.getInput(), {tokens, "H"});
   signature.addOperand("ids", op.getIds(), {tokens, k});
   signature.addOperand("weights", op.getWeights(), {tokens, k});
-  signature.addOperand("w_gate_up", op.getWGateUp(),
-                       shapes.matrix(gateUp, "H"));
-  signature.addOperand("w_down", op.getWDown(), shapes.matrix("Hout", "I"));
+  signature.addOperand("w_gate_up", op.getWGateUp(), wGateUp.getCodes());
+  signature.addOperand("w_down", op.getWDown(), wDown.getCodes());
   signature.addOperand("b_gate_up", op.getBGateUp(), shapes.bias(gateUp));
   signature.addOperand("b_down", op.getBDown(), shapes.bias("Hout"));
-  signature.addOperand("w_up", op.getWUp(), shapes.matrix("I", "H"));
+  signature.addOperand("w_up", op.getWUp(), wUp.getCodes());
   signature.addOperand("b_up", op.getBUp(), shapes.bias("I"));
   signature.addOperand("expert_map", op.getExpertMap(), Extent("G"));
   signature.addOperand("addend", op.getAddend(), {tokens, "Hout"});
-  Type elementType = getElementTypeOrSelf(op.getInput());
+  input.addParameters(signature, "input", op.getInputParameters());
+  wGateUp.addParameters(signature, "w_gate_up", op.getWGateUpParameters());
+  if (op.getWUp())
+    wUp.addParameters(signature, "w_up", op.getWUpParameters());
+  inner.addParameters(signature, "inner", op.getInnerParameters());
+  wDown.addParameters(signature, "w_down", op.getWDownParameters());
+  Type elementType = inferFloatType(op.getInput());
   if (isRouted && !op.getWeights())
     signature.addResult("result", elementType, {tokens, k, "Hout"});
   else
     signature.addResult("result", elementType, {tokens, "Hout"});
 }
 
+Type DispatchFFNCombineOp::getActivationType() {
+  return getElementTypeOrSelf(holdsCodes(getInput()) ? Value(getResult())
+                                                     : getInput());
+}
+
+Quantized DispatchFFNCombineOp::getQuantizedInput() {
+  if (!holdsCodes(getInput()))
+    return {getInput()};
+  return {getInput(), getInputFormatAttr(), getInputParameters()};
+}
+
+Quantizer DispatchFFNCombineOp::getInputQuantizer() {
+  if (holdsCodes(getInput()))
+    return {};
+  return Quantizer::get(getInputFormatAttr(), getInputParameters());
+}
+
+/// Checks how the floats `name` are quantized inside the fused op.
+static void checkQuantizer(OpChecker &check, StringRef name, FormatAttr format,
+                           ValueRange parameters) {
+  check.quantizer(name, format, parameters);
+  Quantizer given = Quantizer::get(format, parameters);
+  for (Value parameter : {given.scales, given.zeroPoints})
+    check.require(!parameter || (format && format.isPerTensor() &&
+                                 getRankOrZero(parameter) < 2),
+                  "expected scales that are given for '" + name +
+                      "' to be per tensor, as a scalar or [E]");
+}
+
+/// Checks (C11) and (C12), and with them the types of the matrices.
+static void checkFormats(OpChecker &check, DispatchFFNCombineOp op) {
+  FormatAttr input = op.getInputFormatAttr(), inner = op.getInnerFormatAttr();
+  FormatAttr gateUp = op.getWGateUpFormatAttr(), down = op.getWDownFormatAttr();
+  OpChecker::Option hasGateUp("w_gate_up_format", gateUp),
+      hasDown("w_down_format", down);
+  check.needs({"input_format", input}, hasGateUp);
+  check.needs({"inner_format", inner}, hasDown);
+  check.excludes(hasGateUp, {"transposed", op.getTransposed()});
+  check.excludes(hasDown, {"transposed", op.getTransposed()});
+  check.rowFormat("input_format", input);
+  check.rowFormat("inner_format", inner);
+
+  if (holdsCodes(op.getInput()))
+    check.quantizedOrLikeLeader("input", op.getInput(), input,
+                                op.getInputParameters());
+  else
+    checkQuantizer(check, "input", input, op.getInputParameters());
+  checkQuantizer(check, "inner", inner, op.getInnerParameters());
+  check.quantizedOrLikeLeader("w_gate_up", op.getWGateUp(), gateUp,
+                              op.getWGateUpParameters());
+  check.quantizedOrLikeLeader("w_down", op.getWDown(), down,
+                              op.getWDownParameters());
+  check.quantizedOrLikeLeader("w_up", op.getWUp(), gateUp,
+                              op.getWUpParameters());
+}
+
 LogicalResult DispatchFFNCombineOp::verify() {
   if (failed(verifyActivationArguments(*this, "activation"))) // C1
     return failure();
   OpChecker check(*this);
-  check.leader("input", getInput());                // C2
-  check.integers("ids", getIds());                  // C3
-  check.floats("weights", getWeights());            // C4
-  check.likeLeader("w_gate_up", getWGateUp());      // C5
-  check.likeLeader("w_down", getWDown());           // C5
-  check.likeLeader("w_up", getWUp());               // C5
-  check.f32OrLikeLeader("b_gate_up", getBGateUp()); // C6
-  check.f32OrLikeLeader("b_down", getBDown());      // C6
-  check.f32OrLikeLeader("b_up", getBUp());          // C6
-  check.likeLeader("result", getResult());          // C7
+  checkLeader(check, *this, getQuantizedInput().format != nullptr); // C2
+  check.integers("ids", getIds());                                  // C3
+  check.floats("weights", getWeights());                            // C4
+  checkFormats(check, *this);                                       // C5
+  check.f32OrLikeLeader("b_gate_up", getBGateUp());                 // C6
+  check.f32OrLikeLeader("b_down", getBDown());                      // C6
+  check.f32OrLikeLeader("b_up", getBUp());                          // C6
+  if (getWDownFormat())                                             // C7
+    check.leader("result", getResult());
+  else
+    check.likeLeader("result", getResult());
 
   OpChecker::Option ids("ids", getIds()), weights("weights", getWeights());
   // C8

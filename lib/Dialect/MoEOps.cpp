@@ -21,6 +21,32 @@ static void printEnum(OpAsmPrinter &printer, Operation *, AttrTy attribute) {
   printer << stringifyEnum(attribute.getValue());
 }
 
+static ParseResult parseFormat(OpAsmParser &parser, FormatAttr &format) {
+  format = FormatAttr::parseBody(parser, nullptr);
+  return success(format != nullptr);
+}
+
+/// Parses a format and its parameters, as in `nvfp4, %scales, %global`.
+static ParseResult
+parseFormat(OpAsmParser &parser, FormatAttr &format,
+            SmallVectorImpl<OpAsmParser::UnresolvedOperand> &parameters) {
+  format = FormatAttr::parseBody(parser, [&] {
+    OpAsmParser::UnresolvedOperand parameter;
+    OptionalParseResult result = parser.parseOptionalOperand(parameter);
+    if (result.has_value())
+      parameters.push_back(parameter);
+    return result;
+  });
+  return success(format != nullptr);
+}
+
+static void printFormat(OpAsmPrinter &printer, Operation *, FormatAttr format,
+                        ValueRange parameters = {}) {
+  format.printBody(printer);
+  for (Value parameter : parameters)
+    printer << ", " << parameter;
+}
+
 #include "moe/Dialect/MoEInterfaces.cpp.inc"
 
 #define GET_OP_CLASSES

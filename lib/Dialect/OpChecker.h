@@ -8,6 +8,8 @@
 #ifndef MOE_LIB_DIALECT_OPCHECKER_H
 #define MOE_LIB_DIALECT_OPCHECKER_H
 
+#include "moe/Dialect/Quantized.h"
+
 #include "mlir/IR/Operation.h"
 
 #include <string>
@@ -34,6 +36,8 @@ public:
   void needs(Option option, Option needed);
   void excludes(Option option, Option excluded);
 
+  void expect(StringRef name, Value value, StringRef expected,
+              function_ref<bool(Type)> isValid);
   void floats(StringRef name, Value value);
   void integers(StringRef name, Value value);
   void i32(StringRef name, Value value);
@@ -45,12 +49,27 @@ public:
   void likeLeader(StringRef name, Value value);
   void f32OrLikeLeader(StringRef name, Value value);
 
+  void codes(StringRef name, Value value, FormatAttr format);
+  void scales(StringRef name, Value value, FormatAttr format);
+  /// Checks the parameters of the codes in the operand `name`. A null format
+  /// has none.
+  void parameters(StringRef name, FormatAttr format, ValueRange parameters);
+  /// Likewise for floats that are to be quantized, whose scales may be absent.
+  void quantizer(StringRef name, FormatAttr format, ValueRange parameters);
+  void parameterTypes(StringRef name, const Quantizer &parameters);
+  /// Checks codes and parameters or, without a format, floats like the leader.
+  void quantizedOrLikeLeader(StringRef name, Value value, FormatAttr format,
+                             ValueRange parameters);
+  /// Checks that `format`, if any, suits rows that experts take apart.
+  void rowFormat(StringRef name, FormatAttr format);
+
   /// Checks shapes and attributes, and returns whether everything has passed.
   LogicalResult finish();
 
 private:
-  void expect(StringRef name, Value value, StringRef expected,
-              function_ref<bool(Type)> isValid);
+  void inFormat(StringRef name, Value value, Type expected);
+  void parameterCount(StringRef name, FormatAttr format, ValueRange parameters,
+                      bool mayBeComputed);
 
   Operation *op;
   Type leaderType;

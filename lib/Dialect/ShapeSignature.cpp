@@ -16,7 +16,51 @@ using llvm::formatv;
 using Conflict = ShapeSignature::Conflict;
 
 std::string Extent::str() const {
-  return multiple == 1 ? name.str() : formatv("{0}*{1}", multiple, name).str();
+  if (isConstant())
+    return std::to_string(applySteps(multiple));
+  auto times = [](int64_t factor, const std::string &text) {
+    return factor == 1 ? text : formatv("{0}*{1}", factor, text).str();
+  };
+  std::string text = times(multiple, name.str());
+  if (kind == Kind::Slots)
+    return text;
+  if (isPacked)
+    return text + "/2";
+  for (const Step &step : steps) {
+    if (step.padding != 0)
+      text = formatv("({0} + {1})", text, step.padding).str();
+    text = times(step.factor, formatv("ceil({0}/{1})", text, step.divisor));
+  }
+  return text;
+}
+
+int64_t Extent::applySteps(int64_t size) const {
+  for (const Step &step : steps)
+    size = int64_t(llvm::divideCeil(size + step.padding, step.divisor)) *
+           step.factor;
+  return size;
+}
+
+Value Extent::applySteps(OpBuilder &builder, Location loc, Value size) const {
+  auto constant = [&](int64_t value) -> Value {
+    return arith::ConstantIndexOp::create(builder, loc, value);
+  };
+  for (const Step &step : steps) {
+    if (int64_t added = step.padding + step.divisor - 1)
+      size = builder.createOrFold<arith::AddIOp>(loc, size, constant(added));
+    if (step.divisor != 1)
+      size = builder.createOrFold<arith::DivUIOp>(loc, size,
+                                                  constant(step.divisor));
+    if (step.factor != 1)
+      size =
+          builder.createOrFold<arith::MulIOp>(loc, size, constant(step.factor));
+  }
+  return size;
+}
+
+/// The number of elements that one position along `axis` holds.
+static int64_t getPacking(const Axis &axis) {
+  return axis.extent.isPacked ? 2 : 1;
 }
 
 std::string Axis::str() const {
@@ -46,7 +90,7 @@ ShapeSignature::ShapeSignature(Operation *op) {
 }
 
 void ShapeSignature::addAttribute(StringRef name, int64_t value,
-                                  Extent extent) {
+                                  const Extent &extent) {
   attributes.push_back({name, value, extent});
 }
 
@@ -55,7 +99,8 @@ void ShapeSignature::addOperand(StringRef name, Value value,
   if (!value)
     return;
   auto type = dyn_cast<RankedTensorType>(value.getType());
-  if (type && !numTokenAxes && shape.front().kind == Extent::Kind::Tokens)
+  if (type && !numTokenAxes && !shape.empty() &&
+      shape.front().kind == Extent::Kind::Tokens)
     numTokenAxes = std::max<int64_t>(type.getRank() + 1 - shape.size(), 0);
   addTensor(name, value, getElementTypeOrSelf(value), shape);
   ++numOperands;
@@ -70,7 +115,8 @@ void ShapeSignature::require(ArrayRef<Extent> extents, Constraint constraint) {
   constraints.emplace_back(extents, std::move(constraint));
 }
 
-void ShapeSignature::requireAtMost(Extent lesser, Extent greater) {
+void ShapeSignature::requireAtMost(const Extent &lesser,
+                                   const Extent &greater) {
   require({lesser, greater}, [=](ArrayRef<int64_t> sizes) -> Conflict {
     if (sizes[0] <= sizes[1])
       return std::nullopt;
@@ -79,7 +125,17 @@ void ShapeSignature::requireAtMost(Extent lesser, Extent greater) {
   });
 }
 
-void ShapeSignature::requireRowsFit(Extent numGroups, Extent groupSize) {
+void ShapeSignature::requireEven(const Extent &extent, StringRef reason) {
+  require(extent, [=](ArrayRef<int64_t> sizes) -> Conflict {
+    if (sizes[0] % 2 == 0)
+      return std::nullopt;
+    return formatv("expected {0} to be even, since {1}, but got {2}",
+                   extent.str(), reason, sizes[0]);
+  });
+}
+
+void ShapeSignature::requireRowsFit(const Extent &numGroups,
+                                    const Extent &groupSize) {
   require({numGroups, groupSize}, [=](ArrayRef<int64_t> sizes) -> Conflict {
     if (sizes[0] * sizes[1] <= maxRows)
       return std::nullopt;
@@ -91,7 +147,8 @@ void ShapeSignature::requireRowsFit(Extent numGroups, Extent groupSize) {
 
 void ShapeSignature::addTensor(StringRef name, Value value, Type elementType,
                                ArrayRef<Extent> description) {
-  Tensor tensor{name, value, elementType, {}, llvm::to_vector<3>(description)};
+  Tensor tensor{
+      name.str(), value, elementType, {}, llvm::to_vector<3>(description)};
   for (Extent extent : description) {
     bool isTokens = extent.kind == Extent::Kind::Tokens;
     for (unsigned axis : llvm::seq(isTokens ? numTokenAxes.value_or(0) : 1)) {
@@ -126,49 +183,61 @@ SmallVector<Extent> ShapeSignature::getSlotFactors() const {
 }
 
 const ShapeSignature::SizeAttribute *
-ShapeSignature::findAttribute(Extent extent) const {
+ShapeSignature::findAttribute(const Extent &extent) const {
   for (const SizeAttribute &attribute : attributes)
     if (attribute.extent.isSameSize(extent))
       return &attribute;
   return nullptr;
 }
 
-std::optional<Axis> ShapeSignature::findStaticAxis(Extent extent) const {
+std::optional<Axis> ShapeSignature::findStaticAxis(const Extent &extent) const {
   for (const Axis &axis : getAxes())
-    if (axis.extent.isSameSize(extent) && ShapedType::isStatic(axis.getSize()))
+    if (axis.extent.isSameSize(extent) && axis.extent.isInvertible() &&
+        ShapedType::isStatic(axis.getSize()))
       return axis;
   return std::nullopt;
 }
 
 /// The operand axis from which to read `extent` at run time. It is a multiple
 /// only if all of them are.
-std::optional<Axis> ShapeSignature::findOperandAxis(Extent extent) const {
+std::optional<Axis>
+ShapeSignature::findOperandAxis(const Extent &extent) const {
   std::optional<Axis> best;
   for (const Tensor &tensor : ArrayRef(tensors).take_front(numOperands))
     for (auto [index, other] : llvm::enumerate(tensor.shape))
-      if (other.isSameSize(extent) &&
+      if (other.isSameSize(extent) && other.isInvertible() &&
           (!best || other.multiple < best->extent.multiple))
         best = Axis{tensor.name, tensor.value, unsigned(index), other};
   return best;
 }
 
-int64_t ShapeSignature::getStaticSize(Extent extent) const {
-  if (extent.isSameSize(Extent::one()))
-    return 1;
+int64_t ShapeSignature::getStaticSize(const Extent &extent) const {
+  if (extent.isConstant())
+    return extent.applySteps(extent.multiple);
   if (extent.kind == Extent::Kind::Slots) {
-    SmallVector<int64_t> sizes = llvm::map_to_vector(
-        getSlotFactors(), [&](Extent factor) { return getStaticSize(factor); });
+    SmallVector<int64_t> sizes =
+        llvm::map_to_vector(getSlotFactors(), [&](const Extent &factor) {
+          return getStaticSize(factor);
+        });
     bool isEmpty = llvm::is_contained(sizes, 0);
     if (isEmpty || ShapedType::isStaticShape(sizes))
-      return int64_t(llvm::divideCeil((isEmpty ? 0 : multiplyKnown(sizes)) +
-                                          extent.padding,
-                                      extent.divisor));
+      return extent.applySteps(isEmpty ? 0 : int64_t(multiplyKnown(sizes)));
   }
   if (const SizeAttribute *attribute = findAttribute(extent))
-    return attribute->value * extent.multiple;
+    return extent.applySteps(attribute->value * extent.multiple);
   if (std::optional<Axis> axis = findStaticAxis(extent))
-    return axis->getSize() / axis->extent.multiple * extent.multiple;
+    return extent.applySteps(axis->getSize() * getPacking(*axis) /
+                             axis->extent.multiple * extent.multiple);
   return ShapedType::kDynamic;
+}
+
+int64_t ShapeSignature::getStaticSize(const Tensor &tensor,
+                                      unsigned axis) const {
+  int64_t size = getStaticSize(tensor.shape[axis]);
+  if (ShapedType::isStatic(size) || !tensor.value)
+    return size;
+  // Nothing else follows from a size that was rounded.
+  return cast<RankedTensorType>(tensor.value.getType()).getDimSize(axis);
 }
 
 //===----------------------------------------------------------------------===//
@@ -203,11 +272,13 @@ Conflict ShapeSignature::findRangeConflict() const {
     if (ShapedType::isDynamic(size))
       continue;
     bool varies = axis.extent.variesWithTokens();
-    int64_t least = varies ? 0 : 1, most = varies ? maxRows : maxWidth;
+    int64_t least = varies ? 0 : 1,
+            most = varies ? maxRows : maxWidth / getPacking(axis);
     if (size < least || size > most)
       return formatv("expected {0} ({1}) to be from {2} to {3}, but got {4}",
                      axis.str(), axis.extent.str(), least, most, size);
-    if (size % axis.extent.multiple != 0)
+    if (axis.extent.steps.empty() && !axis.extent.isConstant() &&
+        size % axis.extent.multiple != 0)
       return formatv("expected {0} ({1}) to be a multiple of {2}, but got {3}",
                      axis.str(), axis.extent.str(), axis.extent.multiple, size);
   }
@@ -216,8 +287,10 @@ Conflict ShapeSignature::findRangeConflict() const {
 
 /// Bounds the products of sizes, of which each is in range.
 Conflict ShapeSignature::findProductConflict() const {
-  SmallVector<int64_t> factors = llvm::map_to_vector(
-      getSlotFactors(), [&](Extent factor) { return getStaticSize(factor); });
+  SmallVector<int64_t> factors =
+      llvm::map_to_vector(getSlotFactors(), [&](const Extent &factor) {
+        return getStaticSize(factor);
+      });
   uint64_t knownSlots = multiplyKnown(factors);
   if (knownSlots > maxRows) {
     llvm::erase_if(factors, [](int64_t size) { return size <= 0; });
@@ -242,11 +315,13 @@ Conflict ShapeSignature::findProductConflict() const {
 
 Conflict ShapeSignature::findSizeConflict(const Axis &axis) const {
   int64_t actual = axis.getSize(), expected = getStaticSize(axis.extent);
-  if (ShapedType::isDynamic(actual) || actual == expected)
+  if (ShapedType::isDynamic(actual) || ShapedType::isDynamic(expected) ||
+      actual == expected)
     return std::nullopt;
 
-  if (axis.extent.isSameSize(Extent::one()))
-    return formatv("expected {0} to be 1, but got {1}", axis.str(), actual);
+  if (axis.extent.isConstant())
+    return formatv("expected {0} to be {1}, but got {2}", axis.str(), expected,
+                   actual);
 
   std::string source = "the number of slots";
   if (const SizeAttribute *attribute = findAttribute(axis.extent))
@@ -272,7 +347,7 @@ Conflict ShapeSignature::findConflict() const {
 
   for (const auto &[extents, constraint] : constraints) {
     SmallVector<int64_t> sizes = llvm::map_to_vector(
-        extents, [&](Extent extent) { return getStaticSize(extent); });
+        extents, [&](const Extent &extent) { return getStaticSize(extent); });
     if (ShapedType::isDynamicShape(sizes))
       continue;
     if (Conflict conflict = constraint(sizes))
@@ -287,7 +362,8 @@ Conflict ShapeSignature::findConflict() const {
 
 RankedTensorType ShapeSignature::getRefinedType(const Tensor &tensor) const {
   SmallVector<int64_t> shape = llvm::map_to_vector(
-      tensor.shape, [&](Extent extent) { return getStaticSize(extent); });
+      llvm::seq<unsigned>(tensor.shape.size()),
+      [&](unsigned axis) { return getStaticSize(tensor, axis); });
   if (tensor.value)
     return cast<RankedTensorType>(tensor.value.getType()).clone(shape);
   return RankedTensorType::get(shape, tensor.elementType);
@@ -309,7 +385,7 @@ ShapeSignature::inferResultTypes(std::optional<Location> location,
 }
 
 OpFoldResult ShapeSignature::reifySize(OpBuilder &builder, Location loc,
-                                       Extent extent) const {
+                                       const Extent &extent) const {
   if (int64_t size = getStaticSize(extent); ShapedType::isStatic(size))
     return builder.getIndexAttr(size);
 
@@ -319,15 +395,17 @@ OpFoldResult ShapeSignature::reifySize(OpBuilder &builder, Location loc,
   if (std::optional<Axis> axis = findOperandAxis(extent)) {
     Value size =
         builder.createOrFold<tensor::DimOp>(loc, axis->tensor, axis->index);
-    if (axis->extent.multiple == 1)
-      return size;
-    return builder.createOrFold<arith::DivUIOp>(
-        loc, size, constant(axis->extent.multiple));
+    if (axis->extent.isPacked)
+      size = builder.createOrFold<arith::MulIOp>(loc, size, constant(2));
+    if (axis->extent.multiple != 1)
+      size = builder.createOrFold<arith::DivUIOp>(
+          loc, size, constant(axis->extent.multiple));
+    return extent.applySteps(builder, loc, size);
   }
 
   // No operand has the number of slots as an axis.
   Value product;
-  for (Extent factor : getSlotFactors()) {
+  for (const Extent &factor : getSlotFactors()) {
     int64_t known = getStaticSize(factor);
     Value size = ShapedType::isStatic(known)
                      ? constant(known)
@@ -335,13 +413,7 @@ OpFoldResult ShapeSignature::reifySize(OpBuilder &builder, Location loc,
     product = product ? builder.createOrFold<arith::MulIOp>(loc, product, size)
                       : size;
   }
-  if (int64_t added = extent.padding + extent.divisor - 1)
-    product =
-        builder.createOrFold<arith::AddIOp>(loc, product, constant(added));
-  if (extent.divisor != 1)
-    product = builder.createOrFold<arith::DivUIOp>(loc, product,
-                                                   constant(extent.divisor));
-  return product;
+  return extent.applySteps(builder, loc, product);
 }
 
 SmallVector<SmallVector<OpFoldResult>>
@@ -352,8 +424,10 @@ ShapeSignature::reifyResultShapes(OpBuilder &builder, Location loc) const {
     SmallVector<OpFoldResult> &shape = shapes.emplace_back();
     for (auto [index, extent] : llvm::enumerate(result.shape)) {
       // Callers expect a value exactly where the type is dynamic.
-      int64_t known = getStaticSize(extent);
-      if (type.isDynamicDim(index) && ShapedType::isStatic(known))
+      int64_t known = getStaticSize(result, index);
+      if (!type.isDynamicDim(index))
+        shape.push_back(builder.getIndexAttr(known));
+      else if (ShapedType::isStatic(known))
         shape.push_back(
             arith::ConstantIndexOp::create(builder, loc, known).getResult());
       else
@@ -384,25 +458,31 @@ SmallVector<SizeCheck> ShapeSignature::getRuntimeChecks() const {
       continue;
     if (axis.extent.kind == Extent::Kind::Slots) {
       SizeCheck check{axis, {}};
-      for (Extent factor : getSlotFactors())
+      for (const Extent &factor : getSlotFactors())
         if (std::optional<Axis> source = findOperandAxis(factor))
           check.factors.push_back(*source);
       addUnlessStatic(std::move(check));
       continue;
     }
-    if (findAttribute(axis.extent) || axis.extent.isSameSize(Extent::one())) {
-      addUnlessStatic({axis, {}, getStaticSize(axis.extent)});
+    if (findAttribute(axis.extent) || axis.extent.isConstant()) {
+      const SizeAttribute *attribute = findAttribute(axis.extent);
+      addUnlessStatic(
+          {axis,
+           {},
+           (attribute ? attribute->value : 1) * axis.extent.multiple});
       continue;
     }
     std::optional<Axis> source = findOperandAxis(axis.extent);
     if (!source ||
         (source->tensor == axis.tensor && source->index == axis.index))
       continue;
-    if (source->extent.multiple > axis.extent.multiple)
+    if (source->extent.multiple <= axis.extent.multiple)
+      addUnlessStatic({axis,
+                       {*source},
+                       getPacking(*source) * axis.extent.multiple /
+                           source->extent.multiple});
+    else if (axis.extent.steps.empty())
       addUnlessStatic({*source, {axis}, source->extent.multiple});
-    else
-      addUnlessStatic(
-          {axis, {*source}, axis.extent.multiple / source->extent.multiple});
   }
   return checks;
 }

@@ -82,9 +82,9 @@ func.func @topk_gating_c4_tokens(%logits: tensor<?x8xbf16>) {
 
 // -----
 
-func.func @permute_c1_type(%x: tensor<5x8xi8>, %ids: tensor<5x2xi32>) {
-  // expected-error @+1 {{expected the elements of 'input' to be bf16, f16 or f32, but got 'i8'}}
-  %0:3 = moe.permute %x, %ids num_experts(4) : (tensor<5x8xi8>, tensor<5x2xi32>) -> (tensor<?x8xf16>, tensor<4xi32>, tensor<?x2xi32>)
+func.func @permute_c1_type(%x: tensor<5x8xi16>, %ids: tensor<5x2xi32>) {
+  // expected-error @+1 {{expected the elements of 'input' to be bf16, f16 or f32, but got 'i16'}}
+  %0:3 = moe.permute %x, %ids num_experts(4) : (tensor<5x8xi16>, tensor<5x2xi32>) -> (tensor<?x8xf16>, tensor<4xi32>, tensor<?x2xi32>)
   return
 }
 

@@ -29,7 +29,8 @@ def MoE_PermuteOp : MoE_TensorOp<"permute", [
 
     Constraints:
 
-    - (C1) `input` is `[..., H]`, of floats.
+    - (C1) `input` is `[..., H]`, of floats. Without `weights` it may hold codes
+      or scales, whose zero is then a byte of zeros.
     - (C2) `ids` is `[..., k]`, of integers.
     - (C3) `num_experts` is `E`, and `capacity`, if given, is `C`.
     - (C4) `rows` is `[S, H]`, or `[E, C, H]` if `padded`, of the type of
@@ -55,7 +56,7 @@ def MoE_PermuteOp : MoE_TensorOp<"permute", [
     ```
   }];
   let arguments = (ins
-    MoE_FloatTensor:$input,
+    MoE_Tensor<"floats, codes or scales">:$input,
     MoE_IntegerTensor:$ids,
     Optional<MoE_IntegerTensor>:$expert_map,
     Optional<MoE_FloatTensor>:$weights,
@@ -63,8 +64,8 @@ def MoE_PermuteOp : MoE_TensorOp<"permute", [
     OptionalAttr<MoE_SizeAttr>:$capacity,
     MoE_OptionalRowOrder:$order,
     UnitAttr:$padded);
-  let results = (outs MoE_FloatTensor:$rows, MoE_I32Tensor:$offsets,
-                      MoE_I32Tensor:$positions);
+  let results = (outs MoE_Tensor<"floats, codes or scales">:$rows,
+                      MoE_I32Tensor:$offsets, MoE_I32Tensor:$positions);
   let builders = [
     OpBuilder<(ins "Value":$input, "Value":$ids, "int64_t":$numExperts), [{
       build($_builder, $_state, input, ids, /*expert_map=*/Value(),

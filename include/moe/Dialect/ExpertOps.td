@@ -32,6 +32,10 @@ def MoE_GroupedGemmOp
 
     With `transposed`, the last two axes of `weight` are `K, N`.
 
+    With `weight_format`, and then optionally `input_format`, that operand holds
+    codes, and stands for what `moe.dequantize` would give in `f32`. A back end
+    may round those values to 16 bits first.
+
     Constraints:
 
     - (C1) `input` is as above, of floats.
@@ -41,6 +45,12 @@ def MoE_GroupedGemmOp
     - (C4) `bias`, if given, is as above, of `f32` or the type of `input`.
     - (C5) `result` is as above, of the type of `weight` (inferred). In the
       dense form it may be of `f32`.
+    - (C6) With a format, an operand and its parameters are as `#moe.format`
+      describes them, and the type of `input` above is that of `result` if
+      `input` is codes. `result` may be of any floats; the type of `input` is
+      inferred, or `bf16`.
+    - (C7) `input_format` needs `weight_format`, which excludes `transposed`. A
+      block of `input` is within a row, or the whole matrix.
 
     ```mlir
     %y = moe.grouped_gemm %rows, %weight, %offsets bias(%bias)
@@ -48,15 +58,37 @@ def MoE_GroupedGemmOp
            tensor<128x2048xf32>) -> tensor<?x2048xbf16>
     %logits = moe.grouped_gemm %x, %router
         : (tensor<?x2048xbf16>, tensor<128x2048xbf16>) -> tensor<?x128xf32>
+    %z = moe.grouped_gemm %codes, %w, %offsets
+        input_format(fp8_group128, %scales) weight_format(fp8_block128, %w_scales)
+        : (tensor<?x768xf8E4M3FN>, tensor<128x2048x768xf8E4M3FN>, tensor<128xi32>,
+           tensor<?x6xf32>, tensor<128x16x6xf32>) -> tensor<?x2048xbf16>
     ```
   }];
-  let arguments = (ins MoE_FloatTensor:$input, MoE_FloatTensor:$weight,
-                       Optional<MoE_IntegerTensor>:$offsets,
-                       Optional<MoE_FloatTensor>:$bias, UnitAttr:$transposed);
+  let arguments = (ins
+    MoE_FloatOrCodeTensor:$input,
+    MoE_FloatOrCodeTensor:$weight,
+    Optional<MoE_IntegerTensor>:$offsets,
+    Optional<MoE_FloatTensor>:$bias,
+    Variadic<MoE_ScaleTensor>:$input_parameters,
+    Variadic<MoE_ScaleTensor>:$weight_parameters,
+    OptionalAttr<MoE_FormatAttr>:$input_format,
+    OptionalAttr<MoE_FormatAttr>:$weight_format,
+    UnitAttr:$transposed);
   let results = (outs MoE_FloatTensor:$result);
   let builders = [
-    OpBuilder<(ins "Value":$input, "Value":$weight, "Value":$offsets), [{
-      build($_builder, $_state, input, weight, offsets, /*bias=*/Value());
+    OpBuilder<(ins "Value":$input, "Value":$weight, "Value":$offsets,
+                   CArg<"Value", "{}">:$bias,
+                   CArg<"bool", "false">:$transposed), [{
+      build($_builder, $_state, input, weight, offsets, bias, ValueRange(),
+            ValueRange(), FormatAttr(), FormatAttr(), transposed);
+    }]>,
+    OpBuilder<(ins "Type":$resultType, "const Quantized &":$input,
+                   "const Quantized &":$weight, "Value":$offsets,
+                   CArg<"Value", "{}">:$bias,
+                   CArg<"bool", "false">:$transposed), [{
+      build($_builder, $_state, resultType, input.codes, weight.codes, offsets,
+            bias, input.getParameters(), weight.getParameters(), input.format,
+            weight.format, transposed);
     }]>
   ];
   let extraMethods = [{
@@ -64,9 +96,18 @@ def MoE_GroupedGemmOp
     bool isPadded() {
       return !isDense() && getInput().getType().getRank() == 3;
     }
+    Quantized getQuantizedInput() {
+      return {getInput(), getInputFormatAttr(), getInputParameters()};
+    }
+    Quantized getQuantizedWeight() {
+      return {getWeight(), getWeightFormatAttr(), getWeightParameters()};
+    }
   }];
   let assemblyFormat = [{
     $input `,` $weight (`,` $offsets^)? (`bias` `(` $bias^ `)`)?
+    (`input_format` `(` custom<Format>($input_format, $input_parameters)^ `)`)?
+    (`weight_format` `(`
+      custom<Format>($weight_format, $weight_parameters)^ `)`)?
     (`transposed` $transposed^)?
     attr-dict `:` functional-type(operands, results)
   }];
@@ -151,6 +192,17 @@ def MoE_DispatchFFNCombineOp
       Matrices and biases lack the axis `E`, and the result is summed with or
       without `weights`.
 
+    **Quantization.** Each product is as in a quantized `moe.grouped_gemm`.
+
+    - With `w_gate_up_format` or `w_down_format`, that matrix holds codes.
+      `w_up` has the gate's format, and `w_up_parameters`.
+    - With `input_format`, `input` either holds codes, or floats that are
+      quantized as by `moe.quantize`, as one matrix of all tokens.
+    - With `inner_format`, the activation is quantized after it has been
+      rounded. A computed scale for the whole tensor spans the slots that have a
+      row.
+    - Parameters of shape `[E]` for floats are those of a slot's expert.
+
     Constraints:
 
     - (C1) `activation` has `n` arguments and obeys (C1) and (C2) of
@@ -171,6 +223,14 @@ def MoE_DispatchFFNCombineOp
       `input`. With `ids`, it needs `weights`.
     - (C10) `w_up` and `interleaved` each need `n = 2`, and exclude each other.
       `b_up` needs `w_up`, and `weight_on_input` needs `weights`.
+    - (C11) With a format, an operand and its parameters are as `#moe.format`
+      describes them, and the type of `input` above is that of `result` (`bf16`
+      is inferred) if `input` is codes. With `w_down_format`, `result` may be of
+      any floats, and slots and `addend` follow it.
+    - (C12) `input_format` needs `w_gate_up_format`, and `inner_format` needs
+      `w_down_format`; either of the latter excludes `transposed`. Blocks of
+      `input` and the activation are within a row or the whole tensor, and only
+      in that case may floats be given their scales, as a scalar or `[E]`.
 
     ```mlir
     %routed = moe.dispatch_ffn_combine %x, %ids weights(%weights)
@@ -194,17 +254,26 @@ def MoE_DispatchFFNCombineOp
     ```
   }];
   let arguments = (ins
-    MoE_FloatTensor:$input,
+    MoE_FloatOrCodeTensor:$input,
     Optional<MoE_IntegerTensor>:$ids,
     Optional<MoE_FloatTensor>:$weights,
-    MoE_FloatTensor:$w_gate_up,
-    MoE_FloatTensor:$w_down,
+    MoE_FloatOrCodeTensor:$w_gate_up,
+    MoE_FloatOrCodeTensor:$w_down,
     Optional<MoE_FloatTensor>:$b_gate_up,
     Optional<MoE_FloatTensor>:$b_down,
-    Optional<MoE_FloatTensor>:$w_up,
+    Optional<MoE_FloatOrCodeTensor>:$w_up,
     Optional<MoE_FloatTensor>:$b_up,
     Optional<MoE_IntegerTensor>:$expert_map,
     Optional<MoE_FloatTensor>:$addend,
+    Variadic<MoE_ScaleTensor>:$input_parameters,
+    Variadic<MoE_ScaleTensor>:$w_gate_up_parameters,
+    Variadic<MoE_ScaleTensor>:$w_up_parameters,
+    Variadic<MoE_ScaleTensor>:$inner_parameters,
+    Variadic<MoE_ScaleTensor>:$w_down_parameters,
+    OptionalAttr<MoE_FormatAttr>:$input_format,
+    OptionalAttr<MoE_FormatAttr>:$w_gate_up_format,
+    OptionalAttr<MoE_FormatAttr>:$inner_format,
+    OptionalAttr<MoE_FormatAttr>:$w_down_format,
     OptionalAttr<MoE_SizeAttr>:$capacity,
     MoE_OptionalRowOrder:$order,
     UnitAttr:$interleaved,
@@ -227,6 +296,28 @@ def MoE_DispatchFFNCombineOp
     bool isSharedExpert() { return !getIds(); }
     /// Whether the result is a sum over slots, rather than the slots.
     bool isSummed() { return isSharedExpert() || getWeights(); }
+
+    /// The type to which the activation is rounded.
+    Type getActivationType();
+    /// Has a format only if `input` holds codes.
+    Quantized getQuantizedInput();
+    /// Has a format only if `input` holds floats that are to be quantized.
+    Quantizer getInputQuantizer();
+    Quantizer getInnerQuantizer() {
+      return Quantizer::get(getInnerFormatAttr(), getInnerParameters());
+    }
+    Quantized getQuantizedGateUp() {
+      return {getWGateUp(), getWGateUpFormatAttr(), getWGateUpParameters()};
+    }
+    /// All null without `w_up`.
+    Quantized getQuantizedUp() {
+      if (!getWUp())
+        return {};
+      return {getWUp(), getWGateUpFormatAttr(), getWUpParameters()};
+    }
+    Quantized getQuantizedDown() {
+      return {getWDown(), getWDownFormatAttr(), getWDownParameters()};
+    }
   }];
   let assemblyFormat = [{
     $input (`,` $ids^)? (`weights` `(` $weights^ `)`)?
@@ -234,6 +325,13 @@ def MoE_DispatchFFNCombineOp
     (`b_gate_up` `(` $b_gate_up^ `)`)? (`b_down` `(` $b_down^ `)`)?
     (`w_up` `(` $w_up^ `)`)? (`b_up` `(` $b_up^ `)`)?
     (`expert_map` `(` $expert_map^ `)`)? (`addend` `(` $addend^ `)`)?
+    (`input_format` `(` custom<Format>($input_format, $input_parameters)^ `)`)?
+    (`w_gate_up_format` `(`
+      custom<Format>($w_gate_up_format, $w_gate_up_parameters)^ `)`)?
+    (`w_up_parameters` `(` $w_up_parameters^ `)`)?
+    (`inner_format` `(` custom<Format>($inner_format, $inner_parameters)^ `)`)?
+    (`w_down_format` `(`
+      custom<Format>($w_down_format, $w_down_parameters)^ `)`)?
     oilist(`capacity` `(` $capacity `)`
       | `order` `(` custom<Enum>($order) `)`
       | `interleaved` $interleaved | `transposed` $transposed

@@ -1,4 +1,4 @@
-//===- MoEAttributes.h - Enumerations of the moe ops ------------*- C++ -*-===//
+//===- MoEAttributes.h - Attributes of the moe ops --------------*- C++ -*-===//
 
 #ifndef MOE_DIALECT_MOEATTRIBUTES_H
 #define MOE_DIALECT_MOEATTRIBUTES_H

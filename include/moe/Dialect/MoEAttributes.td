@@ -1,15 +1,11 @@
-//===- MoEAttributes.td - Enumerations of the moe ops ------*- tablegen -*-===//
+//===- MoEAttributes.td - Attributes of the moe ops --------*- tablegen -*-===//
 
 #ifndef MOE_DIALECT_MOEATTRIBUTES_TD
 #define MOE_DIALECT_MOEATTRIBUTES_TD
 
 include "mlir/IR/EnumAttr.td"
+include "moe/Dialect/Format.td"
 include "moe/Dialect/MoEBase.td"
-
-class MoE_Enum<string name, string summary, list<I32EnumCase> cases>
-    : I32Enum<name, summary, cases> {
-  let cppNamespace = "::mlir::moe";
-}
 
 def MoE_Scoring : MoE_Enum<"Scoring", "how logits become scores", [
   I32EnumCase<"Softmax", 0, "softmax">,

@@ -3,6 +3,7 @@
 #ifndef MOE_DIALECT_MOEBASE_TD
 #define MOE_DIALECT_MOEBASE_TD
 
+include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 
 def MoE_Dialect : Dialect {
@@ -34,7 +35,7 @@ def MoE_Dialect : Dialect {
     than its operands imply.
 
     **Elements.** Floats are `bf16`, `f16` or `f32`. Integers are `i32` or
-    `i64`, read as signed.
+    `i64`, read as signed. Codes and their parameters are as `#moe.format` says.
 
     **Syntax.** Operands come first, in the order that an op's syntax shows,
     and their types follow the colon in that order. The optional attributes come
@@ -55,6 +56,11 @@ def MoE_Dialect : Dialect {
   let useDefaultAttributePrinterParser = 1;
 }
 
+class MoE_Enum<string name, string summary, list<I32EnumCase> cases>
+    : I32Enum<name, summary, cases> {
+  let cppNamespace = "::mlir::moe";
+}
+
 // Element types are left to the verifiers, which can name the operand.
 class MoE_Tensor<string elements>
     : Type<IsRankedTensorTypePred, "ranked tensor of " # elements,
@@ -63,6 +69,9 @@ class MoE_Tensor<string elements>
 def MoE_FloatTensor : MoE_Tensor<"bf16, f16 or f32">;
 def MoE_IntegerTensor : MoE_Tensor<"i32 or i64">;
 def MoE_I32Tensor : MoE_Tensor<"i32">;
+def MoE_CodeTensor : MoE_Tensor<"f8E4M3FN or i8">;
+def MoE_ScaleTensor : MoE_Tensor<"f32, bf16, f16, f8E8M0FNU or f8E4M3FN">;
+def MoE_FloatOrCodeTensor : MoE_Tensor<"floats or codes">;
 
 def MoE_SizeAttr : TypedSignlessIntegerAttrBase<
     I64, "int64_t", "64-bit signless integer attribute"> {

@@ -5,6 +5,7 @@
 
 #include "moe/Dialect/MoEAttributes.h"
 #include "moe/Dialect/MoEDialect.h"
+#include "moe/Dialect/Quantized.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"

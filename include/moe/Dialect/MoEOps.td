@@ -6,5 +6,6 @@
 include "moe/Dialect/GatingOps.td"
 include "moe/Dialect/DispatchOps.td"
 include "moe/Dialect/ExpertOps.td"
+include "moe/Dialect/QuantizationOps.td"
 
 #endif // MOE_DIALECT_MOEOPS_TD

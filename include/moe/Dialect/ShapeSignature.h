@@ -18,7 +18,7 @@
 
 namespace mlir::moe {
 
-/// A named size, or a multiple of one.
+/// A named size, or one that follows from it.
 struct Extent {
   enum class Kind {
     /// Any number of token axes. Comes first in a shape.
@@ -34,6 +34,11 @@ struct Extent {
     Width,
   };
 
+  /// Turns a size into `ceil((size + padding) / divisor) * factor`.
+  struct Step {
+    int64_t padding, divisor, factor;
+  };
+
   Extent(const char *name, int64_t multiple = 1)
       : Extent(Kind::Width, name, multiple) {}
   static Extent tokens() { return {Kind::Tokens, "..."}; }
@@ -42,18 +47,35 @@ struct Extent {
   /// The number of slots plus `padding`, divided by `divisor` and rounded up.
   static Extent paddedSlots(StringRef name, int64_t padding,
                             int64_t divisor = 1) {
-    Extent extent(Kind::Slots, name);
-    extent.padding = padding;
-    extent.divisor = divisor;
-    return extent;
+    return Extent(Kind::Slots, name).then({padding, divisor, 1});
   }
   static Extent choices(StringRef name = "k") { return {Kind::Choices, name}; }
-  static Extent one() { return {"1"}; }
+  static Extent constant(int64_t size) { return {"1", size}; }
+  static Extent one() { return constant(1); }
+
+  Extent then(Step step) const {
+    Extent extent = *this;
+    extent.steps.push_back(step);
+    extent.isPacked = false;
+    return extent;
+  }
+  Extent roundedUpTo(int64_t unit) const { return then({0, unit, unit}); }
+  /// Half of this even size.
+  Extent packed() const {
+    Extent extent = then({0, 2, 1});
+    extent.isPacked = steps.empty();
+    return extent;
+  }
+  int64_t applySteps(int64_t size) const;
+  Value applySteps(OpBuilder &builder, Location loc, Value size) const;
+  /// Whether the named size can be told from this one.
+  bool isInvertible() const { return steps.empty() || isPacked; }
 
   /// Whether the size follows the batch, so that it may be zero or unknown.
   bool variesWithTokens() const {
     return kind != Kind::Choices && kind != Kind::Width;
   }
+  bool isConstant() const { return name == "1"; }
   bool isSameSize(const Extent &other) const {
     return name == other.name && tokenAxis == other.tokenAxis;
   }
@@ -64,8 +86,9 @@ struct Extent {
   int64_t multiple;
   /// Tells the token axes apart.
   unsigned tokenAxis = 0;
-  int64_t padding = 0;
-  int64_t divisor = 1;
+  /// Applied in order, after `multiple`.
+  SmallVector<Step, 0> steps;
+  bool isPacked = false;
 
 private:
   Extent(Kind kind, StringRef name, int64_t multiple = 1)
@@ -75,7 +98,7 @@ private:
 /// One axis of an operand or a result.
 struct Axis {
   /// The name of the operand or result in ODS.
-  StringRef tensorName;
+  std::string tensorName;
   Value tensor;
   unsigned index;
   Extent extent;
@@ -89,7 +112,7 @@ struct Axis {
 };
 
 /// Demands that the size of `axis` be `scale` times the product of the sizes of
-/// `factors`, with the padding and the divisor of its extent applied. Two axes
+/// `factors`, with the steps of its extent applied. Two axes
 /// that must simply be equal have one factor and scale 1.
 struct SizeCheck {
   Axis axis;
@@ -112,16 +135,17 @@ public:
   /// The signature of `op`, which implements ShapeSignatureOpInterface.
   explicit ShapeSignature(Operation *op);
 
-  void addAttribute(StringRef name, int64_t value, Extent extent);
+  void addAttribute(StringRef name, int64_t value, const Extent &extent);
   /// Does nothing if `value` is null.
   void addOperand(StringRef name, Value value, ArrayRef<Extent> shape);
   void addResult(StringRef name, Type inferredElementType,
                  ArrayRef<Extent> shape);
   /// Applies `constraint` to the sizes of `extents`, once all are static.
   void require(ArrayRef<Extent> extents, Constraint constraint);
-  void requireAtMost(Extent lesser, Extent greater);
+  void requireAtMost(const Extent &lesser, const Extent &greater);
+  void requireEven(const Extent &extent, StringRef reason);
   /// Bounds the number of rows in `numGroups` groups of `groupSize`.
-  void requireRowsFit(Extent numGroups, Extent groupSize);
+  void requireRowsFit(const Extent &numGroups, const Extent &groupSize);
 
   /// Describes the first way in which the types contradict the signature.
   Conflict findConflict() const;
@@ -148,7 +172,7 @@ public:
 
 private:
   struct Tensor {
-    StringRef name;
+    std::string name;
     /// Null for a result that is being inferred.
     Value value;
     Type elementType;
@@ -169,12 +193,14 @@ private:
     return ArrayRef(tensors).drop_front(numOperands);
   }
   SmallVector<Extent> getSlotFactors() const;
-  const SizeAttribute *findAttribute(Extent extent) const;
-  std::optional<Axis> findStaticAxis(Extent extent) const;
-  std::optional<Axis> findOperandAxis(Extent extent) const;
-  int64_t getStaticSize(Extent extent) const;
+  const SizeAttribute *findAttribute(const Extent &extent) const;
+  std::optional<Axis> findStaticAxis(const Extent &extent) const;
+  std::optional<Axis> findOperandAxis(const Extent &extent) const;
+  int64_t getStaticSize(const Extent &extent) const;
+  int64_t getStaticSize(const Tensor &tensor, unsigned axis) const;
   RankedTensorType getRefinedType(const Tensor &tensor) const;
-  OpFoldResult reifySize(OpBuilder &builder, Location loc, Extent extent) const;
+  OpFoldResult reifySize(OpBuilder &builder, Location loc,
+                         const Extent &extent) const;
 
   Conflict findRankConflict() const;
   Conflict findRangeConflict() const;

@@ -74,11 +74,7 @@ static void checkAgreement(Checker &c, const SizeCheck &check) {
     expected = c.multiply(expected, c.size(factor.tensor, factor.index));
     terms.push_back(factor.str());
   }
-  const Extent &extent = check.axis.extent;
-  if (int64_t added = extent.padding + extent.divisor - 1)
-    expected = c.createOrFold<arith::DivUIOp>(
-        c.createOrFold<arith::AddIOp>(expected, c.index(added)),
-        c.index(extent.divisor));
+  expected = check.axis.extent.applySteps(c, c.getLoc(), expected);
   std::string reason =
       terms.empty() ? "" : " to match " + llvm::join(terms, " times ");
   c.require(CmpIPredicate::eq,
@@ -150,7 +146,7 @@ static std::string blameMoEUser(Checker &c, Value tensor) {
       if (axis.tensor != tensor)
         continue;
       c.blame(user);
-      return (" of '" + axis.tensorName + "'").str();
+      return " of '" + axis.tensorName + "'";
     }
   }
   return "";
