@@ -4,6 +4,7 @@
 #define MOE_LIB_CONVERSION_HOSTTORUNTIME_CONVENTIONS_H
 
 #include "moe/Runtime/Tensor.h"
+#include "moe/Support/HostCode.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Builders.h"
@@ -28,15 +29,6 @@ inline constexpr StringLiteral kMessageAttrName = "moe.message";
 /// Each `() -> index`.
 inline constexpr StringLiteral kThreadCountFunction = "moe.thread_count";
 inline constexpr StringLiteral kThreadIndexFunction = "moe.thread_index";
-inline constexpr StringLiteral kMultiprocessorCountFunction =
-    "moe_multiprocessor_count";
-
-/// Followed by the rank and "d".
-inline constexpr StringLiteral kEncodeTensorMapPrefix =
-    "moe_encode_tensor_map_";
-
-/// On a `gpu.launch_func` that may start before the previous kernel ends.
-inline constexpr StringLiteral kOverlapAttrName = "moe.overlap";
 
 inline SmallVector<func::FuncOp> getPublicFunctions(ModuleOp module) {
   return llvm::filter_to_vector(
@@ -50,7 +42,7 @@ inline bool isCallTo(Operation *op, StringRef callee) {
   return call && call.getCallee() == callee;
 }
 
-/// Calls one of the functions above, which is declared if need be.
+/// Calls one of the runtime's functions, which is declared if need be.
 inline func::CallOp callRuntime(ImplicitLocOpBuilder &b, StringRef callee,
                                 TypeRange results, ValueRange operands = {}) {
   auto call = func::CallOp::create(b, callee, results, operands);

@@ -23,6 +23,7 @@ namespace mlir::moe {
 } // namespace mlir::moe
 
 using namespace mlir;
+using namespace mlir::moe;
 using namespace mlir::moe::host;
 
 namespace {

@@ -49,7 +49,8 @@ struct ConvertMoEToGPUPass
     kernels::KernelLibrary library(module, chip);
     ConvertMoEToGPUPassOptions options = {chip, gemmPlan, remarks};
     return success(llvm::all_of(ops, [&](Operation *op) {
-      return succeeded(OpLowering(op, library, options).run());
+      return succeeded(OpLowering(op, library, options).run()) &&
+             succeeded(library.getStatus());
     }));
   }
 };

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "moe/Kernels/Emitter/Pointer.h"
+#include "moe/Support/HostCode.h"
 
 using namespace mlir;
 using namespace mlir::moe::kernels;
@@ -61,6 +62,10 @@ void KernelLibrary::declareFunction(StringRef name, FunctionType type) {
   auto declaration = func::FuncOp::create(module.getLoc(), name, type);
   declaration.setPrivate();
   symbols.insert(declaration, module.getBody()->begin());
+}
+
+void KernelLibrary::refuse(Location loc, const Twine &reason) {
+  status = emitError(loc, reason);
 }
 
 //===----------------------------------------------------------------------===//
@@ -120,7 +125,8 @@ Value Host::callRuntime(StringRef name, Type resultType, ValueRange arguments) {
 }
 
 I64 Host::getMultiprocessorCount() {
-  return fromIndex(callRuntime("moe_multiprocessor_count", getIndexType(), {}));
+  return fromIndex(
+      callRuntime(kMultiprocessorCountFunction, getIndexType(), {}));
 }
 
 TensorMap Host::encodeTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes) {
@@ -139,8 +145,7 @@ TensorMap Host::encodeTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes) {
     arguments.push_back(toIndex(axis.stride * elementBytes));
   for (const TensorMapAxis &axis : axes)
     arguments.push_back(toIndex(axis.box));
-  std::string name =
-      ("moe_encode_tensor_map_" + Twine(axes.size()) + "d").str();
+  std::string name = (kEncodeTensorMapPrefix + Twine(axes.size()) + "d").str();
   return {
       callRuntime(name, LLVM::LLVMArrayType::get(getI64Type(), 16), arguments)};
 }

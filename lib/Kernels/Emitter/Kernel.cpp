@@ -2,9 +2,11 @@
 
 #include "moe/Kernels/Emitter/Kernel.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "moe/Kernels/Emitter/Warp.h"
+#include "moe/Support/HostCode.h"
 
 using namespace mlir;
 using namespace mlir::moe::kernels;
@@ -51,6 +53,11 @@ void Kernel::launchAsCluster(I64 blocks) {
 }
 
 void Kernel::emitLaunch(I64 blocks, bool asCluster) {
+  if (!waits)
+    return host.getLibrary().refuse(
+        getLoc(), "cannot launch '" +
+                      SymbolTable::getSymbolName(*function).getValue() +
+                      "', which never waits for the previous kernel");
   LLVM::ReturnOp::create(*this, ValueRange());
   auto kernel = cast<LLVM::LLVMFuncOp>(function.release());
   kernel.setFunctionType(
@@ -65,7 +72,7 @@ void Kernel::emitLaunch(I64 blocks, bool asCluster) {
       host, reference, grid, threads, I32(sharedBytes).materialize(host),
       hostValues, /*asyncObject=*/Value(),
       asCluster ? std::optional(grid) : std::nullopt);
-  launch->setDiscardableAttr("moe.overlap", getUnitAttr());
+  launch->setDiscardableAttr(kOverlapAttrName, getUnitAttr());
 }
 
 Value Kernel::addParameter(Type type, Value hostValue,
@@ -98,6 +105,13 @@ I64 Kernel::capture(I64 value) {
   if (value.getLiteral())
     return value;
   return {*this, addParameter(getI64Type(), value.materialize(host))};
+}
+
+Value Kernel::captureScalar(Value value) {
+  if (!value.getType().isIndex())
+    return addParameter(value.getType(), value);
+  return arith::IndexCastOp::create(
+      *this, getIndexType(), capture(host.fromIndex(value)).materialize(*this));
 }
 
 Ptr Kernel::allocateShared(Type elementType, int64_t count, int alignment) {
@@ -136,6 +150,7 @@ void Kernel::syncCluster() {
 }
 
 void Kernel::waitForPreviousKernel() {
+  waits = true;
   emitPtx("griddepcontrol.wait;", "~{memory}", {}, {});
 }
 

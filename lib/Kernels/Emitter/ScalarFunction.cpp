@@ -13,6 +13,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -102,8 +103,9 @@ static std::optional<F32> approximateOp(ImplicitLocOpBuilder &b,
 /// Replaces the f32 functions of `body` with approximations.
 static void approximateFunctions(Block &body) {
   // Users go first, so that a division still sees what its divisor is made of.
-  for (Operation *op :
-       llvm::to_vector(llvm::make_pointer_range(llvm::reverse(body)))) {
+  SmallVector<Operation *> ops;
+  body.walk([&](Operation *op) { ops.push_back(op); });
+  for (Operation *op : llvm::reverse(ops)) {
     if (op->getNumOperands() == 0 || op->getNumResults() != 1 ||
         !op->getResult(0).getType().isF32())
       continue;
@@ -196,27 +198,40 @@ static void lowerExactOps(func::FuncOp function) {
   (void)applyPatternsGreedily(function, std::move(patterns));
 }
 
-static LogicalResult checkLowered(Block &body) {
-  for (Operation &op : body)
-    if (isa<math::MathDialect>(op.getDialect()) ||
-        isa<arith::RemFOp, arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
-      return emitError(op.getLoc())
-             << "'" << op.getName() << "' giving " << op.getResultTypes()
-             << " has no lowering for the GPU";
+static WalkResult checkLowered(Operation *op) {
+  if (isa<math::MathDialect>(op->getDialect()) ||
+      isa<arith::RemFOp, arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
+    return emitError(op->getLoc())
+           << "'" << op->getName() << "' giving " << op->getResultTypes()
+           << " has no lowering for the GPU";
   return success();
 }
 
 std::optional<ScalarFunction> ScalarFunction::expand(Region &region) {
   ImplicitLocOpBuilder b(region.getLoc(), region.getContext());
   auto function = func::FuncOp::create(
-      b, "scalar",
-      b.getFunctionType(region.getArgumentTypes(), b.getF32Type()));
+      b, "scalar", b.getFunctionType(region.getArgumentTypes(), {}));
   ScalarFunction expanded(function);
+  Block *body = function.addEntryBlock();
+  b.setInsertionPointToStart(body);
   IRMapping mapping;
-  region.cloneInto(&function.getBody(), mapping);
-  Operation *yield = expanded.getBody().getTerminator();
-  b.setInsertionPoint(yield);
+  mapping.map(region.getArguments(), body->getArguments());
+  SetVector<Value> outside;
+  getUsedValuesDefinedAbove(region, region, outside);
+  for (Value value : outside) {
+    if (matchPattern(value, m_Constant())) {
+      b.clone(*value.getDefiningOp(), mapping);
+      continue;
+    }
+    expanded.captures.push_back(value);
+    mapping.map(value, body->addArgument(value.getType(), value.getLoc()));
+  }
+  for (Operation &op : region.front())
+    b.clone(op, mapping);
+  Operation *yield = &body->back();
   func::ReturnOp::create(b, yield->getOperands());
+  function.setType(
+      b.getFunctionType(body->getArgumentTypes(), yield->getOperandTypes()));
   yield->erase();
 
   if (failed(legalizeArithmeticTypes(function, "GPU")))
@@ -224,18 +239,25 @@ std::optional<ScalarFunction> ScalarFunction::expand(Region &region) {
   simplify(function);
   approximateFunctions(expanded.getBody());
   lowerExactOps(function);
-  if (failed(checkLowered(expanded.getBody())))
+  if (function.walk(checkLowered).wasInterrupted())
     return std::nullopt;
   return expanded;
 }
 
 F32 ScalarFunction::emit(ImplicitLocOpBuilder &b,
                          ArrayRef<F32> arguments) const {
+  SmallVector<Value> values =
+      llvm::map_to_vector(arguments, [&](F32 x) { return x.materialize(b); });
+  return {b, emitValues(b, values).front()};
+}
+
+SmallVector<Value> ScalarFunction::emitValues(OpBuilder &b,
+                                              ValueRange arguments) const {
   IRMapping mapping;
-  for (auto [parameter, argument] :
-       llvm::zip_equal(getBody().getArguments(), arguments))
-    mapping.map(parameter, argument.materialize(b));
+  mapping.map(getBody().getArguments(), arguments);
   for (Operation &op : getBody().without_terminator())
     b.clone(op, mapping);
-  return {b, mapping.lookup(getBody().getTerminator()->getOperand(0))};
+  return llvm::map_to_vector(
+      getBody().getTerminator()->getOperands(),
+      [&](Value value) { return mapping.lookup(value); });
 }

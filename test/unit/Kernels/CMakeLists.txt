@@ -1,5 +1,6 @@
 add_moe_unittest(MoEKernelsTests
   GemmPlanTest.cpp
+  KernelTest.cpp
 
   LINK_LIBS
   MoEKernels

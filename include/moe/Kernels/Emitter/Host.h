@@ -28,6 +28,10 @@ public:
   SymbolRefAttr addKernel(Operation *kernel);
   void declareFunction(StringRef name, FunctionType type);
 
+  /// Reports a generator's mistake, which must fail the pass.
+  void refuse(Location loc, const Twine &reason);
+  LogicalResult getStatus() const { return status; }
+
   /// The array through which kernels reach their dynamic shared memory.
   static constexpr StringLiteral kSharedMemoryName = "moe_shared_memory";
   static constexpr int kSharedMemoryAlignment = 1024;
@@ -36,6 +40,7 @@ private:
   ModuleOp module;
   SymbolTable symbols;
   Attribute target;
+  LogicalResult status = success();
   /// The kernels that asked for each name.
   llvm::StringMap<SmallVector<Operation *>> kernels;
 };

@@ -17,7 +17,8 @@ constexpr int kMaxClusterBlocks = 8;
 /// needs, so its parameters and its launch cannot disagree.
 ///
 /// Every launch may overlap the previous kernel of its stream: a kernel must
-/// call waitForPreviousKernel() before it touches what that one may touch.
+/// call waitForPreviousKernel() before it touches what that one may touch. One
+/// that never does is refused, as its end would not imply the previous one's.
 class Kernel : public Emitter {
 public:
   /// `blocksPerMultiprocessor` caps the registers so that as many blocks fit.
@@ -36,6 +37,8 @@ public:
   Ptr capture(Buffer buffer);
   Ptr capture(TensorMap map);
   I64 capture(I64 value);
+  /// Captures a number of any type.
+  Value captureScalar(Value value);
   /// Captures a count, which the entry point has checked to fit in 31 bits.
   I32 captureCount(I64 value) { return narrow(capture(value)); }
 
@@ -80,6 +83,7 @@ private:
   Block *entry;
   int threadCount;
   int64_t sharedBytes = 0;
+  bool waits = false;
   SmallVector<Value> hostValues;
   SmallVector<Attribute> parameterAttributes;
 };

@@ -25,21 +25,26 @@ F32 sigmoid(F32 x);
 /// Returns the square root of log(1 + e^x) within 4 ulp.
 F32 sqrtSoftplus(F32 x);
 
-/// A scalar function of f32 values, ready to be inlined into kernels.
+/// A function of scalars, ready to be inlined into kernels.
 class ScalarFunction {
 public:
   /// Expands the `math` ops of `region` to what the GPU has. On failure, it
-  /// reports the op that has no expansion.
+  /// reports the op that has no expansion. Ops of other dialects are kept, and
+  /// values from outside the region become further parameters.
   static std::optional<ScalarFunction> expand(Region &region);
 
   int getArity() const { return getBody().getNumArguments(); }
   F32 emit(ImplicitLocOpBuilder &b, ArrayRef<F32> arguments) const;
+  SmallVector<Value> emitValues(OpBuilder &b, ValueRange arguments) const;
+  /// The values from outside, other than constants, in the parameters' order.
+  ArrayRef<Value> getCaptures() const { return captures; }
 
 private:
   explicit ScalarFunction(Operation *function) : function(function) {}
   Block &getBody() const { return function.get()->getRegion(0).front(); }
 
   OwningOpRef<Operation *> function;
+  SmallVector<Value, 0> captures;
 };
 
 } // namespace mlir::moe::kernels
