@@ -39,6 +39,13 @@ def test_leading_axes(device, leading):
     check(device, random_logits(*leading, 16), 3)
 
 
+def test_many_equal_terms_do_not_drift(device):
+    logits = random_logits(16, 4096).round()
+    weights, _ = ops.topk_gating(logits.to(device), 8)
+    want, _ = reference.gating(logits, 8)
+    torch.testing.assert_close(weights.cpu().double(), want, rtol=1e-6, atol=0)
+
+
 def test_ties_go_to_the_lower_expert(device):
     logits = torch.zeros(3, 257)
     logits[1, [256, 31, 32]] = 1

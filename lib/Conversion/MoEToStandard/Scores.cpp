@@ -18,27 +18,29 @@ static constexpr float kSoftplusIsExpBelow = -17;
 /// Keeps a token whose weights are all zero from dividing by zero.
 static constexpr float kRenormalizeEpsilon = 1e-20F;
 
-/// Folds the last axis of `input` with `CombineOp`, in f32.
+/// Folds the last axis of `input` with `CombineOp`, in the type of `identity`.
 template <typename CombineOp>
-static Value reduceLastAxis(TensorBuilder &b, Value input, float identity) {
+static Value reduceLastAxis(TensorBuilder &b, Value input, Value identity) {
   Sizes sizes = b.leadingSizes(input);
-  Value init = b.filled(sizes, b.f32(identity));
+  Value init = b.filled(sizes, identity);
   return b.reduce(input, init, sizes.size(), [&](ValueRange x) -> Value {
-    return CombineOp::create(b, x[1], b.toF32(x[0]));
+    return CombineOp::create(b, x[1], b.convert(x[0], identity.getType()));
   });
 }
 
 static Value softmax(TensorBuilder &b, Value logits) {
   Sizes sizes = b.sizes(logits);
   Type f32 = b.getF32Type();
-  Value max = reduceLastAxis<arith::MaximumFOp>(b, logits, -kInfinity);
+  Value max = reduceLastAxis<arith::MaximumFOp>(b, logits, b.f32(-kInfinity));
   Value exp = b.generate(sizes, f32, {logits, max}, [&](ValueRange x) -> Value {
     Value shifted = arith::SubFOp::create(b, b.toF32(x[0]), x[1]);
     return math::ExpOp::create(b, shifted);
   });
-  Value sum = reduceLastAxis<arith::AddFOp>(b, exp, 0);
+  // In f32, a running sum of thousands of like terms drifts by 100 ulp.
+  Value zero = b.convert(b.f32(0), b.getF64Type());
+  Value sum = reduceLastAxis<arith::AddFOp>(b, exp, zero);
   return b.generate(sizes, f32, {exp, sum}, [&](ValueRange x) -> Value {
-    return arith::DivFOp::create(b, x[0], x[1]);
+    return arith::DivFOp::create(b, x[0], b.toF32(x[1]));
   });
 }
 
@@ -113,7 +115,7 @@ static Value gatherScores(TensorBuilder &b, Value scores, Value ids,
 }
 
 static Value divideBySum(TensorBuilder &b, Value weights) {
-  Value sum = reduceLastAxis<arith::AddFOp>(b, weights, 0);
+  Value sum = reduceLastAxis<arith::AddFOp>(b, weights, b.f32(0));
   auto divide = [&](ValueRange x) -> Value {
     Value divisor = arith::AddFOp::create(b, x[1], b.f32(kRenormalizeEpsilon));
     return arith::DivFOp::create(b, x[0], divisor);
