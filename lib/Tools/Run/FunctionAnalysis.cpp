@@ -76,7 +76,7 @@ static constexpr int64_t defaultNumExperts = 256;
 namespace {
 /// What the op that uses a tensor says about it.
 struct Role {
-  StringRef name;
+  std::string name;
   /// The tensor's own axes.
   SmallVector<Axis> axes;
   /// The op's static sizes, by name.
@@ -92,7 +92,7 @@ static Role getRole(OpOperand &use) {
       role.name = axis.tensorName;
       role.axes.push_back(axis);
     }
-    if (ShapedType::isStatic(axis.getSize()))
+    if (ShapedType::isStatic(axis.getSize()) && axis.extent.steps.empty())
       role.sizes[axis.extent.name] = axis.getSize();
   }
   if (auto align = dyn_cast<AlignBlocksOp>(op))
@@ -148,7 +148,7 @@ static std::optional<Distribution> chooseForUse(OpOperand &use,
   if (name == "bias" && isa<TopKGatingOp>(op))
     return Distribution{Kind::Normal, /*scale=*/0.01};
   // A product with such a matrix keeps the scale of its input.
-  if (name == "weight" || name.starts_with("w_")) {
+  if (name == "weight" || StringRef(name).starts_with("w_")) {
     const Axis &depth = axes.end()[op->hasAttr("transposed") ? -2 : -1];
     return Distribution{Kind::Normal,
                         1 / std::sqrt(static_cast<double>(depth.getSize()))};
