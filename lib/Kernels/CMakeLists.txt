@@ -21,6 +21,12 @@ add_moe_library(MoEKernels
   Gemm/TileTable.cpp
   Gemm/WeightLoaders.cpp
   Projection.cpp
+  Quantization/BlockKernel.cpp
+  Quantization/Codes.cpp
+  Quantization/Pieces.cpp
+  Quantization/Quantization.cpp
+  Quantization/Scales.cpp
+  Quantization/Swizzle.cpp
   Routing/Ids.cpp
   Routing/Layouts.cpp
   Routing/Ranking.cpp

@@ -58,7 +58,8 @@ void kernels::launchRowGather(Host &host, Buffer source, Buffer indices,
           from.loadFloats(k.vectorLength), [&](F32 x) { return x * scale; }));
     };
     k.when(inRange(index, k.captureCount(host.getRowCount(source))), copy, [&] {
-      destination.storeFloats(SmallVector<F32>(k.vectorLength, 0));
+      Type bits = k.getIntegerType(result.getType().getElementTypeBitWidth());
+      destination.as(bits).storeInts(SmallVector<I32>(k.vectorLength, 0));
     });
   });
 }

@@ -2,6 +2,7 @@ add_moe_library(MoEToGPU
   ExpertLowering.cpp
   MoEToGPU.cpp
   OpLowering.cpp
+  QuantizationLowering.cpp
   RoutingLowering.cpp
 
   LINK_LIBS

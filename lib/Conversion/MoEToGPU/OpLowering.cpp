@@ -129,6 +129,7 @@ void OpLowering::finish() {
     result.replaceAllUsesWith(tensor);
     replaced.insert(result.getDefiningOp());
   }
+  replaced.insert_range(absorbed);
   for (Operation *op : replaced)
     op->erase();
 }
@@ -149,7 +150,8 @@ LogicalResult OpLowering::run() {
       llvm::TypeSwitch<Operation *, LogicalResult>(root)
           .Case<TopKGatingOp, MapExpertsOp, PackRoutingOp, PermuteOp,
                 UnpermuteOp, CombineOp, CountTokensOp, AlignBlocksOp,
-                GroupedGemmOp, ActivationOp, DispatchFFNCombineOp>(
+                GroupedGemmOp, ActivationOp, DispatchFFNCombineOp, QuantizeOp,
+                DequantizeOp, SwizzleScalesOp, UnswizzleScalesOp>(
               [&](auto op) { return lower(op); })
           .Default([](Operation *op) {
             return op->emitOpError("has no lowering for the GPU");

@@ -6,14 +6,15 @@
 #include "moe/Conversion/MoEToGPU/Passes.h"
 #include "moe/Dialect/MoEOps.h"
 #include "moe/Kernels/Gemm.h"
+#include "moe/Kernels/Quantization.h"
 #include "moe/Kernels/Routing.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace mlir::moe {
 
 /// Replaces one moe op by launches. Ops must be given in program order: a
-/// router or a gating op that can share its user's kernel is left for that one
-/// to replace.
+/// router, a gating op or a quantization that can share its user's kernel is
+/// left for that one to replace.
 class OpLowering {
 public:
   OpLowering(Operation *op, kernels::KernelLibrary &library,
@@ -53,6 +54,15 @@ private:
   kernels::RowMap getRowMap(Buffer positions, kernels::I64 rows,
                             Value rowWeights);
 
+  // QuantizationLowering.cpp
+  LogicalResult lower(QuantizeOp op);
+  LogicalResult lower(DequantizeOp op);
+  LogicalResult lower(SwizzleScalesOp op);
+  LogicalResult lower(UnswizzleScalesOp op);
+  kernels::QuantizedBuffer read(const Quantized &tensor);
+  /// Leaves out the buffers that are written.
+  kernels::Quantization getQuantization(QuantizeOp op);
+
   // ExpertLowering.cpp
   LogicalResult lower(GroupedGemmOp op);
   LogicalResult lower(ActivationOp op);
@@ -73,6 +83,8 @@ private:
   kernels::Host host;
   const ConvertMoEToGPUPassOptions &options;
   llvm::MapVector<Value, Buffer> written;
+  /// Ops whose results only the replaced ones use.
+  SmallVector<Operation *> absorbed;
 };
 
 } // namespace mlir::moe

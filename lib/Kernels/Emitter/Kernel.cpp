@@ -86,7 +86,9 @@ Ptr Kernel::capture(Buffer buffer) {
   if (!buffer)
     return {};
   Type type = getPointerType(*this, NVVM::NVVMMemorySpace::Global);
-  return {*this, addParameter(type, buffer), buffer.getType().getElementType()};
+  Type element = buffer.getType().getElementType();
+  return {*this, addParameter(type, buffer),
+          getByteWidth(element) == 1 ? getI8Type() : element};
 }
 
 Ptr Kernel::capture(TensorMap map) {

@@ -85,11 +85,19 @@ void Ptr::storeInt(I32 value) const {
 }
 
 SmallVector<I32> Ptr::loadInts(int count) const {
-  return unpack<I32>(*builder, loadVector(count));
+  Value vector = loadVector(count);
+  if (!elementType.isInteger(32))
+    vector = arith::ExtUIOp::create(
+        *builder, VectorType::get(count, builder->getI32Type()), vector);
+  return unpack<I32>(*builder, vector);
 }
 
 void Ptr::storeInts(ArrayRef<I32> values) const {
-  storeVector(pack(*builder, values, elementType));
+  Value vector = pack(*builder, values, builder->getI32Type());
+  if (!elementType.isInteger(32))
+    vector = arith::TruncIOp::create(
+        *builder, VectorType::get(values.size(), elementType), vector);
+  storeVector(vector);
 }
 
 I32 Ptr::atomicAdd(I32 addend) const {

@@ -32,8 +32,8 @@ I32 reduceWarp(Kernel &k, Reduction kind, I32 value) {
                                    redux, lanes)};
 }
 
-F32 reduceWarp(Kernel &k, Reduction kind, F32 value) {
-  for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
+F32 reduceWarp(Kernel &k, Reduction kind, F32 value, int lanes) {
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
     I32 other = shuffle(k, NVVM::ShflKind::bfly, toBits(value), distance);
     value = combine(kind, value, fromBits(other));
   }

@@ -33,7 +33,7 @@ public:
   Host &getHost() { return host; }
   int getThreadCount() const { return threadCount; }
 
-  /// Returns a null pointer for an absent buffer.
+  /// Returns a null pointer for an absent buffer. 8-bit floats become `i8`.
   Ptr capture(Buffer buffer);
   Ptr capture(TensorMap map);
   I64 capture(I64 value);

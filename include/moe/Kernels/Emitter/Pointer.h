@@ -34,6 +34,7 @@ public:
   /// out of range stays so.
   I32 loadInt() const;
   void storeInt(I32 value) const;
+  /// Integers of up to 32 bits, extended with zeros and truncated.
   SmallVector<I32> loadInts(int count) const;
   void storeInts(ArrayRef<I32> values) const;
   /// Returns the value before the addition.

@@ -33,7 +33,8 @@ I32 readLane(Kernel &k, I32 value, I32 source);
 
 /// Gives every lane the reduction over the warp.
 I32 reduceWarp(Kernel &k, Reduction kind, I32 value);
-F32 reduceWarp(Kernel &k, Reduction kind, F32 value);
+/// Likewise, over each run of `lanes` lanes, which is a power of two.
+F32 reduceWarp(Kernel &k, Reduction kind, F32 value, int lanes = kWarpSize);
 
 /// Returns the mask of the lanes that hold the same `value`.
 I32 matchLanes(Kernel &k, I32 value);

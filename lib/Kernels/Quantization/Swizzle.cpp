@@ -1,0 +1,83 @@
+//===- Swizzle.cpp - Scales to tiles of 128 by 4, and back ----------------===//
+
+#include "moe/Kernels/Quantization.h"
+
+#include "Pieces.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::moe;
+using namespace mlir::moe::kernels;
+
+namespace {
+/// Scales that are neighbours in a row.
+struct Run {
+  /// Valid even for padding.
+  Ptr address;
+  Pred isReal;
+};
+} // namespace
+
+/// Gives each thread 16 neighbours in a tile, which are four columns of four
+/// rows. `body` gets the former, and the latter as runs of `length`.
+static void
+launchForTiles(Host &host, StringRef name, Buffer scales, Buffer tiles,
+               function_ref<void(Kernel &, Ptr, ArrayRef<Run>, int)> body) {
+  constexpr int kThreads = 128;
+  int64_t columns = getRowLength(scales), padded = getRowLength(tiles);
+  int length = std::gcd<int64_t>(columns, 4);
+  // Two threads fill a sector of a tile, and the next two go along the rows.
+  int64_t threadsPerRow = padded / 4 * 2;
+  I64 threadRows = host.getRowCount(tiles) / 8;
+
+  Kernel k(host, name, kThreads);
+  Type bits = k.getIntegerType(scales.getType().getElementTypeBitWidth());
+  Ptr plain = k.capture(scales).as(bits), swizzled = k.capture(tiles).as(bits);
+  I32 rows = k.captureCount(host.getShape(scales).end()[-2]);
+  I32 paddedRows = k.captureCount(host.getShape(tiles).end()[-2]);
+  std::pair<I32, I32> place = locateItem(k, kThreads, k.thread, threadsPerRow);
+  k.releaseNextKernel();
+  k.waitForPreviousKernel();
+  k.when(place.first < k.captureCount(threadRows), [&] {
+    auto [y, x] = place;
+    I32 firstRow = y / 16 * 128 + y % 16 * 2 + x % 2, firstColumn = x / 2 * 4;
+    I32 matrix = firstRow / paddedRows;
+    SmallVector<Run> runs;
+    for (int i = 0; i < 16; i += length) {
+      I32 row = firstRow - matrix * paddedRows + i / 4 * 32;
+      I32 column = firstColumn + i % 4;
+      Pred isReal = (row < rows) & (column < columns);
+      I64 index = widen(matrix * rows + row) * columns + widen(column);
+      runs.push_back({plain + select(isReal, index, 0), isReal});
+    }
+    body(k, swizzled + getSwizzledIndex(firstRow, firstColumn, padded), runs,
+         length);
+  });
+  k.launch(ceilDiv(threadRows * threadsPerRow, kThreads));
+}
+
+void kernels::launchSwizzle(Host &host, Buffer scales, Buffer tiles) {
+  launchForTiles(host, "moe_swizzle_scales", scales, tiles,
+                 [](Kernel &, Ptr tile, ArrayRef<Run> runs, int length) {
+                   SmallVector<I32> values;
+                   for (const Run &run : runs)
+                     for (I32 value : run.address.loadInts(length))
+                       values.push_back(select(run.isReal, value, 0));
+                   tile.storeInts(values);
+                 });
+}
+
+void kernels::launchUnswizzle(Host &host, Buffer tiles, Buffer scales) {
+  launchForTiles(host, "moe_unswizzle_scales", scales, tiles,
+                 [](Kernel &k, Ptr tile, ArrayRef<Run> runs, int length) {
+                   SmallVector<I32> values = tile.loadInts(16);
+                   ArrayRef<I32> rest = values;
+                   for (const Run &run : runs) {
+                     k.when(run.isReal, [&] {
+                       run.address.storeInts(rest.take_front(length));
+                     });
+                     rest = rest.drop_front(length);
+                   }
+                 });
+}
