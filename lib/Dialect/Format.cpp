@@ -143,6 +143,9 @@ LogicalResult FormatAttr::verify(ErrorFn emitError, Element element,
                           "packed, but got '"
                        << stringifyEnum(packing) << "' for '"
                        << stringifyEnum(element) << "'";
+  if (scaleRule == ScaleRule::TwoLevel && blockRows == kWhole)
+    return emitError() << "expected the rule 'two_level' to come with blocks "
+                          "that do not span all rows";
   if (auto need = findUnmetNeed(element, scaleType, scaleRule, rounding))
     return emitError() << "expected " << *need;
   return success();

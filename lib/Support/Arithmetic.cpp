@@ -22,10 +22,16 @@ static bool isHalf(Type type) {
   return isa<BFloat16Type, Float16Type>(getElementTypeOrSelf(type));
 }
 
+static bool onlyMovesBits(Operation *op) {
+  return isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op);
+}
+
 static LogicalResult checkSupported(Operation *op, StringRef target) {
   for (Type shaped :
        llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes())) {
     Type type = getElementTypeOrSelf(shaped);
+    if (isa<Float8E4M3FNType, Float8E8M0FNUType>(type) && onlyMovesBits(op))
+      continue;
     if (isa<FloatType>(type) && !isHalf(type) && !type.isF32() && !type.isF64())
       return op->emitOpError("computes in ")
              << type << ", but the " << target
@@ -55,7 +61,7 @@ static Type withF32Elements(Type type) {
 }
 
 static void computeInF32(IRRewriter &rewriter, Operation *op) {
-  if (isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op))
+  if (onlyMovesBits(op))
     return;
   if (auto truncation = dyn_cast<arith::TruncFOp>(op))
     truncation.removeRoundingmodeAttr();

@@ -1,7 +1,9 @@
 add_moe_library(MoEToStandard
+  Codes.cpp
   Decompose.cpp
   Dispatch.cpp
   Experts.cpp
+  Quantization.cpp
   Scores.cpp
   Selection.cpp
   Sorting.cpp

@@ -1,5 +1,6 @@
 //===- Decompose.cpp - The definition of each moe op ----------------------===//
 
+#include "Int.h"
 #include "Stages.h"
 #include "moe/Conversion/MoEToStandard/Passes.h"
 #include "moe/Dialect/MoEOps.h"
@@ -39,9 +40,9 @@ static Value markInvalidIds(TensorBuilder &b, Value ids,
 
 /// Extends the last axis of `tensor` by `count` elements, which `getElement`
 /// computes from their index.
-static Value appendColumns(TensorBuilder &b, Value tensor, int64_t count,
+static Value appendColumns(TensorBuilder &b, Value tensor, OpFoldResult count,
                            function_ref<Value(Value column)> getElement) {
-  if (count == 0)
+  if (isZeroInteger(count))
     return tensor;
   Type type = getElementTypeOrSelf(tensor);
   Sizes sizes = b.sizes(tensor);
@@ -73,9 +74,10 @@ static Results decompose(TensorBuilder &b, TopKGatingOp op) {
                         op.getScale());
 
   Value numRouted = b.index(b.sizes(scores).back());
-  weights = appendColumns(b, weights, op.getSharedExperts(),
+  OpFoldResult numShared = b.getIndexAttr(op.getSharedExperts());
+  weights = appendColumns(b, weights, numShared,
                           [&](Value) { return b.f32(op.getSharedWeight()); });
-  ids = appendColumns(b, ids, op.getSharedExperts(), [&](Value shared) {
+  ids = appendColumns(b, ids, numShared, [&](Value shared) {
     return arith::AddIOp::create(b, numRouted, shared).getResult();
   });
   return {b.convertElements(weights, getElementTypeOrSelf(op.getWeights())),
@@ -206,6 +208,71 @@ static Results decompose(TensorBuilder &b, AlignBlocksOp op) {
 }
 
 //===----------------------------------------------------------------------===//
+// Quantization
+//===----------------------------------------------------------------------===//
+
+/// Returns the expert of each of the `rows` that end at `offsets`, if given.
+static Value labelRaggedRows(TensorBuilder &b, Value rows, Value offsets) {
+  if (!offsets)
+    return {};
+  OpFoldResult numRows = b.sizes(rows)[0];
+  return labelRows(b, {getBoundsFromOffsets(b, offsets, b.index(numRows)), {}},
+                   numRows);
+}
+
+static Results decompose(TensorBuilder &b, QuantizeOp op) {
+  Value input = op.getInput();
+  if (std::optional<int64_t> alignment = op.getAlignment()) {
+    Int width(b, b.index(b.sizes(input).back()));
+    Int padding = (width + (*alignment - 1)) / *alignment * *alignment - width;
+    input = appendColumns(b, input, padding.asSize(),
+                          [&](Value) { return b.f32(0); });
+  }
+  Quantized result = quantize(b, input, op.getQuantizer(),
+                              labelRaggedRows(b, input, op.getOffsets()));
+  if (op.getSwizzled())
+    result.scales = swizzle(b, result.scales);
+  Results results = {result.codes, result.scales, result.zeroPoints};
+  results.truncate(op.getNumResults());
+  return results;
+}
+
+static Results decompose(TensorBuilder &b, DequantizeOp op) {
+  return {dequantize(b, op.getQuantized(), getElementTypeOrSelf(op.getResult()),
+                     labelRaggedRows(b, op.getCodes(), op.getOffsets()))};
+}
+
+static Results decompose(TensorBuilder &b, SwizzleScalesOp op) {
+  return {swizzle(b, op.getScales())};
+}
+
+static Results decompose(TensorBuilder &b, UnswizzleScalesOp op) {
+  ReifiedRankedShapedTypeDims shapes;
+  // This cannot fail for a verified moe op.
+  (void)op.reifyResultShapes(b, shapes);
+  return {unswizzle(b, op.getTiles(), shapes.front())};
+}
+
+/// Returns the f32 values that the matrix `rows` has once it is quantized, or
+/// `rows` if it is not to be.
+static Value emulate(TensorBuilder &b, Value rows, const Quantizer &quantizer,
+                     const RowGroups &groups = {}) {
+  if (!quantizer.format)
+    return rows;
+  Value experts =
+      groups.bounds ? labelRows(b, groups, b.sizes(rows)[0]) : Value();
+  return dequantize(b, quantize(b, rows, quantizer, experts), b.getF32Type(),
+                    experts);
+}
+
+/// Returns the floats of `input` [..., K] as one matrix.
+static Value getRows(TensorBuilder &b, Quantized input, Value experts = {}) {
+  input.codes = b.flatten(input.codes, /*keptAxes=*/1);
+  return input.format ? dequantize(b, input, b.getF32Type(), experts)
+                      : input.codes;
+}
+
+//===----------------------------------------------------------------------===//
 // Experts
 //===----------------------------------------------------------------------===//
 
@@ -223,10 +290,17 @@ static RowGroups getGroups(TensorBuilder &b, GroupedGemmOp op) {
 
 static Results decompose(TensorBuilder &b, GroupedGemmOp op) {
   Type type = getElementTypeOrSelf(op.getResult());
-  Value rows = b.flatten(op.getInput(), /*keptAxes=*/1);
-  Value sums = project(b, rows, getGroups(b, op),
-                       {op.getWeight(), op.getBias(), op.getTransposed()});
-  if (rows == op.getInput())
+  RowGroups groups = getGroups(b, op);
+  Quantized input = op.getQuantizedInput();
+  Value experts;
+  if (input.format && op.isPadded())
+    input = dequantize(b, input, b.getF32Type());
+  else if (input.format && !op.isDense())
+    experts = labelRows(b, groups, b.sizes(input.codes)[0]);
+  Value sums =
+      project(b, getRows(b, input, experts), groups,
+              {op.getQuantizedWeight(), op.getBias(), op.getTransposed()});
+  if (op.getInput().getType().getRank() == 2)
     return {b.convertElements(sums, type)};
   return {gatherRows(b, sums, b.iota(b.leadingSizes(op.getInput())), type)};
 }
@@ -247,34 +321,55 @@ static Placement placeInOrder(TensorBuilder &b, Value input) {
   return {{}, b.iota(sizes), b.iota(getAsOpFoldResult(b.product(sizes)))};
 }
 
+/// Returns the token of each row, as the first matrices see it.
+static Value gatherInput(TensorBuilder &b, DispatchFFNCombineOp op,
+                         const Placement &placement) {
+  Quantizer quantizer = op.getInputQuantizer();
+  auto gather = [&](Value tokens) {
+    return gatherTokens(b, tokens, placement.slots,
+                        b.sizes(placement.positions).back());
+  };
+  Value tokens = getRows(b, op.getQuantizedInput());
+  bool isPerExpert =
+      llvm::any_of(quantizer.getParameters(), [](Value parameter) {
+        return cast<RankedTensorType>(parameter.getType()).getRank() > 0;
+      });
+  if (isPerExpert)
+    return emulate(b, gather(tokens), quantizer, placement.groups);
+  return gather(emulate(b, tokens, quantizer));
+}
+
 /// Only the activation and the result are rounded.
 static Results decompose(TensorBuilder &b, DispatchFFNCombineOp op) {
-  Type type = getElementTypeOrSelf(op.getInput());
+  Type type = getElementTypeOrSelf(op.getResult());
   Placement placement =
       op.isSharedExpert()
           ? placeInOrder(b, op.getInput())
           : sortSlots(b, op, b.sizes(op.getWGateUp())[0], /*padded=*/false);
-  Value rows = gatherTokens(b, op.getInput(), placement.slots,
-                            b.sizes(placement.positions).back());
+  Value rows = gatherInput(b, op, placement);
 
   Value weights = op.getWeights();
   Value scales;
   if (op.getWeightOnInput())
     scales = gatherWeights(b, std::exchange(weights, nullptr), placement.slots);
-  auto projectInput = [&](Value weight, Value bias) {
+  auto projectInput = [&](const Quantized &weight, Value bias) {
     return project(b, rows, placement.groups,
                    {weight, bias, op.getTransposed()}, scales);
   };
-  SmallVector<Value> gateUp = {projectInput(op.getWGateUp(), op.getBGateUp())};
+  SmallVector<Value> gateUp = {
+      projectInput(op.getQuantizedGateUp(), op.getBGateUp())};
   if (op.getWUp())
-    gateUp.push_back(projectInput(op.getWUp(), op.getBUp()));
+    gateUp.push_back(projectInput(op.getQuantizedUp(), op.getBUp()));
   else
     gateUp = splitColumns(b, gateUp[0], op.getActivation().getNumArguments(),
                           op.getInterleaved());
 
-  Value hidden = activate(b, gateUp, op.getActivation(), type);
-  Value outputs = project(b, hidden, placement.groups,
-                          {op.getWDown(), op.getBDown(), op.getTransposed()});
+  Value hidden =
+      activate(b, gateUp, op.getActivation(), op.getActivationType());
+  hidden = emulate(b, hidden, op.getInnerQuantizer(), placement.groups);
+  Value outputs =
+      project(b, hidden, placement.groups,
+              {op.getQuantizedDown(), op.getBDown(), op.getTransposed()});
   if (!op.isSummed())
     return {gatherRows(b, outputs, placement.positions, type)};
   Value sums = combineRows(b, outputs, placement.positions, weights);
@@ -312,9 +407,10 @@ struct DecomposePass : moe::impl::DecomposePassBase<DecomposePass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     addDecompositions<ActivationOp, AlignBlocksOp, CombineOp, CountTokensOp,
-                      DispatchFFNCombineOp, GroupedGemmOp, MapExpertsOp,
-                      PackRoutingOp, PermuteOp, TopKGatingOp, UnpermuteOp>(
-        patterns);
+                      DequantizeOp, DispatchFFNCombineOp, GroupedGemmOp,
+                      MapExpertsOp, PackRoutingOp, PermuteOp, QuantizeOp,
+                      SwizzleScalesOp, TopKGatingOp, UnpermuteOp,
+                      UnswizzleScalesOp>(patterns);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
   }
 };

@@ -1,5 +1,6 @@
 //===- Experts.cpp - Grouped matmuls and activations ----------------------===//
 
+#include "Int.h"
 #include "Stages.h"
 #include "moe/Dialect/MoEOps.h"
 
@@ -74,16 +75,54 @@ static Value updateGroups(TensorBuilder &b, const RowGroups &groups, Value rows,
   return b.updateTiles(b.sizes(parameters).front(), sums, locate, updateTile);
 }
 
+/// Adds the products of each group of `rows` and its quantized matrix to
+/// `sums`. Only a band of one matrix exists as floats at a time, for each
+/// thread.
+static Value multiplyQuantized(TensorBuilder &b, const RowGroups &groups,
+                               Value rows, const Quantized &weight,
+                               Value sums) {
+  constexpr int64_t bandRows = 24;
+  Sizes rowSizes = b.sizes(rows);
+  Int width(b, b.index(b.sizes(sums)[1]));
+  Sizes tasks = {groups.bounds ? b.sizes(weight.codes)[0] : b.getIndexAttr(1),
+                 ((width + (bandRows - 1)) / bandRows).asSize()};
+  auto locate = [&](ValueRange task) {
+    std::pair<Value, Value> group =
+        groups.bounds ? locateGroup(b, groups, task[0])
+                      : std::pair(b.index(0), b.index(rowSizes[0]));
+    Int column = Int(b, task[1]) * bandRows;
+    return Tile{{group.first, column.asSize()},
+                {group.second, min(width - column, bandRows).asSize()}};
+  };
+  auto update = [&](ValueRange task, const Tile &tile, Value tileSums) {
+    auto compute = [&] {
+      Value first = width * task[0] + b.index(tile.offsets[1]);
+      Value band =
+          dequantizeRows(b, weight, first, b.index(tile.sizes[1]), bandRows);
+      Value lhs = b.slice(rows, {tile.offsets[0], b.getIndexAttr(0)},
+                          {tile.sizes[0], rowSizes[1]});
+      return multiply(b, lhs, band, /*transposed=*/false, tileSums);
+    };
+    // An expert without rows is not read.
+    return b.computeIf(b.isInRange(b.index(0), b.index(tile.sizes[0])), compute,
+                       tileSums);
+  };
+  return b.updateTiles(tasks, sums, locate, update);
+}
+
 Value moe::project(TensorBuilder &b, Value rows, const RowGroups &groups,
                    const Projection &projection, Value scales) {
-  Sizes weightSizes = b.sizes(projection.weight);
+  Sizes weightSizes = b.sizes(projection.weight.codes);
   OpFoldResult width = weightSizes.end()[projection.transposed ? -1 : -2];
   Value result = b.filled({b.sizes(rows).front(), width}, b.f32(0));
-  result = updateGroups(b, groups, rows, projection.weight, result,
-                        [&](Value lhs, Value weight, Value sums) {
-                          return multiply(b, lhs, weight, projection.transposed,
-                                          sums);
-                        });
+  if (projection.weight.format)
+    result = multiplyQuantized(b, groups, rows, projection.weight, result);
+  else
+    result = updateGroups(b, groups, rows, projection.weight.codes, result,
+                          [&](Value lhs, Value weight, Value sums) {
+                            return multiply(b, lhs, weight,
+                                            projection.transposed, sums);
+                          });
   if (scales)
     result = scaleRows(b, result, scales);
   if (!projection.bias)

@@ -86,6 +86,21 @@ static Value increment(TensorBuilder &b, Value counts, Value expert) {
   return b.insert(arith::AddIOp::create(b, old, b.i32(1)), counts, expert);
 }
 
+Value moe::labelRows(TensorBuilder &b, const RowGroups &groups,
+                     OpFoldResult numRows) {
+  Value numExperts = b.createOrFold<arith::SubIOp>(
+      b.index(b.sizes(groups.bounds)[0]), b.index(1));
+  auto locate = [&](ValueRange expert) {
+    auto [begin, size] = locateGroup(b, groups, expert[0]);
+    return TensorBuilder::Tile{{begin}, {size}};
+  };
+  auto label = [&](ValueRange expert, const TensorBuilder::Tile &, Value rows) {
+    return b.update(rows, {}, [&](ValueRange) { return expert[0]; });
+  };
+  return b.updateTiles(getAsOpFoldResult(numExperts),
+                       b.filled(numRows, b.i32(-1)), locate, label);
+}
+
 Value moe::countSlots(TensorBuilder &b, Value ids, OpFoldResult numExperts) {
   auto count = [&](ValueRange slot, ValueRange counts) -> SmallVector<Value> {
     Value id = b.extract(ids, slot);

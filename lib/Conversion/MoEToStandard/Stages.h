@@ -10,6 +10,7 @@
 
 #include "TensorBuilder.h"
 #include "moe/Dialect/MoEAttributes.h"
+#include "moe/Dialect/Quantized.h"
 
 namespace mlir::moe {
 
@@ -68,6 +69,10 @@ Value getBoundsFromCounts(TensorBuilder &b, Value counts);
 /// decrease or overshoot. They rise from 0 to at most the integer `limit`.
 Value getBoundsFromOffsets(TensorBuilder &b, Value offsets, Value limit);
 
+/// Returns the expert of each of `numRows` rows, or -1, as i32.
+Value labelRows(TensorBuilder &b, const RowGroups &groups,
+                OpFoldResult numRows);
+
 /// Returns how many of `ids` name each expert, as i32 [E].
 Value countSlots(TensorBuilder &b, Value ids, OpFoldResult numExperts);
 
@@ -122,6 +127,30 @@ Value combineRows(TensorBuilder &b, Value rows, Value positions, Value weights);
 Value addAndRound(TensorBuilder &b, Value sums, Value addend, Type elementType);
 
 //===----------------------------------------------------------------------===//
+// Quantization
+//===----------------------------------------------------------------------===//
+
+/// Quantizes `floats`. If `experts` is given, it labels the rows of a matrix.
+/// They then take their expert's parameters, and those without are read as 0.
+Quantized quantize(TensorBuilder &b, Value floats, Quantizer quantizer,
+                   Value experts = nullptr);
+
+/// Returns the values of `tensor`. Rows that `experts` labels -1 give zeros.
+Value dequantize(TensorBuilder &b, const Quantized &tensor, Type type,
+                 Value experts = nullptr);
+
+/// Returns the f32 values of `count` rows of `tensor`, from 1 to `maxCount`.
+/// The index `first` counts the rows of all its matrices.
+Value dequantizeRows(TensorBuilder &b, const Quantized &tensor, Value first,
+                     Value count, int64_t maxCount);
+
+/// Lays `scales` [..., M, N] out as `moe.swizzle_scales` defines it.
+Value swizzle(TensorBuilder &b, Value scales);
+
+/// Returns the scales of `sizes` that were swizzled into `tiles`.
+Value unswizzle(TensorBuilder &b, Value tiles, const Sizes &sizes);
+
+//===----------------------------------------------------------------------===//
 // Experts
 //===----------------------------------------------------------------------===//
 
@@ -129,7 +158,7 @@ Value addAndRound(TensorBuilder &b, Value sums, Value addend, Type elementType);
 /// the rows are not grouped.
 struct Projection {
   /// [E, N, K], or [E, K, N] if `transposed`.
-  Value weight;
+  Quantized weight;
   /// [E, N], or null.
   Value bias;
   bool transposed;

@@ -5,8 +5,11 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+#include <limits>
 
 using namespace mlir;
 using namespace mlir::moe;
@@ -40,7 +43,29 @@ Value TensorBuilder::f32(float value) {
 }
 
 Value TensorBuilder::zero(Type type) {
+  if (isa<Float8E8M0FNUType>(type))
+    return bitcast(zero(getI8Type()), type);
   return arith::ConstantOp::create(*this, getZeroAttr(type));
+}
+
+Value TensorBuilder::bitcast(Value scalar, Type type) {
+  if (scalar.getType() == type)
+    return scalar;
+  return arith::BitcastOp::create(*this, type, scalar);
+}
+
+Value TensorBuilder::select(Value condition, Value ifTrue, Value ifFalse) {
+  return arith::SelectOp::create(*this, condition, ifTrue, ifFalse);
+}
+
+Value TensorBuilder::isZero(Value value) {
+  return arith::CmpFOp::create(*this, arith::CmpFPredicate::OEQ, value, f32(0));
+}
+
+Value TensorBuilder::isInfinite(Value value) {
+  Value magnitude = math::AbsFOp::create(*this, value);
+  return arith::CmpFOp::create(*this, arith::CmpFPredicate::OEQ, magnitude,
+                               f32(std::numeric_limits<float>::infinity()));
 }
 
 Value TensorBuilder::convert(Value scalar, Type type) {
@@ -155,6 +180,26 @@ Value TensorBuilder::flatten(Value tensor, unsigned keptAxes) {
   }
   return tensor::CollapseShapeOp::create(
       *this, tensor, mergeLeadingAxes(numMerged, type.getRank()));
+}
+
+Value TensorBuilder::unflatten(Value matrix,
+                               ArrayRef<OpFoldResult> leadingSizes) {
+  if (leadingSizes.size() == 1)
+    return matrix;
+  auto type = cast<RankedTensorType>(matrix.getType());
+  Sizes shape(leadingSizes);
+  shape.push_back(sizes(matrix).back());
+  if (leadingSizes.empty())
+    return tensor::CollapseShapeOp::create(*this, matrix,
+                                           mergeLeadingAxes(2, 2));
+  // A reshape wants a merged axis to be dynamic exactly if one of its parts is.
+  SmallVector<int64_t> staticShape = decomposeMixedValues(shape).first;
+  if (ShapedType::isDynamicShape(ArrayRef(staticShape).drop_back()))
+    matrix = createOrFold<tensor::CastOp>(
+        type.clone({ShapedType::kDynamic, type.getDimSize(1)}), matrix);
+  return tensor::ExpandShapeOp::create(
+      *this, type.clone(staticShape), matrix,
+      mergeLeadingAxes(int64_t(leadingSizes.size()), shape.size()), shape);
 }
 
 Value TensorBuilder::iota(ArrayRef<OpFoldResult> sizes) {

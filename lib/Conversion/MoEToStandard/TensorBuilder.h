@@ -26,12 +26,19 @@ public:
   Value i32(int32_t value);
   Value i64(int64_t value);
   Value f32(float value);
+  /// Has no bit set, even in a type without a zero.
   Value zero(Type type);
 
   /// Converts between floats, or between signed integers and `index`.
   Value convert(Value scalar, Type type);
   Value toF32(Value scalar) { return convert(scalar, getF32Type()); }
   Value toIndex(Value scalar) { return convert(scalar, getIndexType()); }
+  Value bitcast(Value scalar, Type type);
+
+  Value select(Value condition, Value ifTrue, Value ifFalse);
+  /// These test an f32.
+  Value isZero(Value value);
+  Value isInfinite(Value value);
 
   /// Returns whether 0 <= `integer` < `end`, whatever the width of `index`.
   Value isInRange(Value integer, Value end);
@@ -71,6 +78,9 @@ public:
 
   /// Merges all but the last `keptAxes` axes into one, even if there are none.
   Value flatten(Value tensor, unsigned keptAxes = 0);
+
+  /// Splits the first axis of `matrix` into `leadingSizes`, which may be none.
+  Value unflatten(Value matrix, ArrayRef<OpFoldResult> leadingSizes);
 
   /// Returns i64 elements that count from 0 in row-major order.
   Value iota(ArrayRef<OpFoldResult> sizes);

@@ -1,0 +1,442 @@
+//===- Quantization.cpp - Tensors to codes and scales, and back -----------===//
+//
+// Leading axes are merged, so that a tensor is the rows of its matrices one
+// after another, and so are its scales.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Codes.h"
+#include "Int.h"
+#include "Stages.h"
+#include "moe/Dialect/MoEOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+#include <limits>
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::moe;
+
+static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+static int64_t getRank(Value tensor) {
+  return cast<RankedTensorType>(tensor.getType()).getRank();
+}
+
+namespace {
+
+/// How blocks divide `size` rows or columns.
+struct BlockAxis {
+  Int count(TensorBuilder &b) const {
+    if (block == FormatAttr::kWhole)
+      return {b, b.index(1)};
+    return (size + (offset + block - 1)) / block;
+  }
+  Int find(Int position) const {
+    return block == FormatAttr::kWhole ? position * 0
+                                       : (position + offset) / block;
+  }
+  /// The first position in block `index`, and the number of them.
+  std::pair<Int, Int> getSpan(Int index) const {
+    if (block == FormatAttr::kWhole)
+      return {index, size};
+    Int begin = max(index * block - offset, 0);
+    return {begin, min(index * block + (block - offset), size) - begin};
+  }
+
+  Int size;
+  int64_t block, offset;
+};
+
+/// The blocks of a tensor, and the place of each one's parameters.
+class Blocks {
+public:
+  /// `sizes` are those of the floats. `experts` are as for `quantize`.
+  Blocks(TensorBuilder &b, FormatAttr format, const Sizes &sizes, Value experts)
+      : b(b), format(format), sizes(sizes), experts(experts),
+        rows{Int(b, b.index(sizes.size() > 1 ? sizes.end()[-2]
+                                             : b.getIndexAttr(1))) /
+                 format.getRowParts(),
+             format.getBlockRows(), format.getRowOffset()},
+        columns{{b, b.index(sizes.back())},
+                format.getBlockColumns(),
+                format.getColumnOffset()} {}
+
+  Sizes getScaleSizes() const;
+
+  /// Folds the elements of each block of `floats` into `init`.
+  Value reduce(Value floats, Value init,
+               function_ref<Value(Value sum, Value element)> combine) const;
+  /// The first row, and the number of rows, that row `index` of the scales is
+  /// for.
+  std::pair<Int, Int> getRowSpan(Int index) const;
+
+  /// Returns a function of a row and a column that reads the f32 value of
+  /// `parameter` there, or gives null if there is no such parameter.
+  using Reader = std::function<Value(Int row, Int column)>;
+  Reader getReader(Value parameter, bool isGlobal = false) const;
+
+  /// Returns `numRows` rows of `getElement(row, column, factor, zero point)`.
+  /// The last two are computed once for each run of columns within a block.
+  using ElementFn = function_ref<Value(Int, Int, Value, Value)>;
+  Value generate(OpFoldResult numRows, Type type,
+                 function_ref<Int(Int index)> getRow,
+                 function_ref<Value(Int row, Int column)> getFactor,
+                 Value zeroPoints, ElementFn getElement) const;
+
+private:
+  int64_t getRunLength() const;
+
+  TensorBuilder &b;
+  FormatAttr format;
+  Sizes sizes;
+  Value experts;
+  /// Those of one part of one matrix.
+  BlockAxis rows, columns;
+};
+
+} // namespace
+
+Sizes Blocks::getScaleSizes() const {
+  Sizes result = sizes;
+  result.back() = columns.count(b).asSize();
+  if (!format.isRowWise())
+    result.end()[-2] = (rows.count(b) * format.getRowParts()).asSize();
+  return result;
+}
+
+std::pair<Int, Int> Blocks::getRowSpan(Int index) const {
+  if (format.isRowWise())
+    return {index, {b, b.index(1)}};
+  Int perPart = rows.count(b);
+  auto [begin, count] = rows.getSpan(index % perPart);
+  return {index / perPart * rows.size + begin, count};
+}
+
+Value Blocks::reduce(Value floats, Value init,
+                     function_ref<Value(Value, Value)> combine) const {
+  Sizes scaleSizes = getScaleSizes();
+  Int numRows(b, b.product(ArrayRef(scaleSizes).drop_back()));
+  return b.generate(
+      {numRows.asSize(), scaleSizes.back()}, init.getType(), {},
+      [&](ValueRange) {
+        std::pair<Int, Int> down = getRowSpan({b, b.loopIndex(0)});
+        std::pair<Int, Int> across = columns.getSpan({b, b.loopIndex(1)});
+        auto step = [&](ValueRange at, ValueRange sum) -> SmallVector<Value> {
+          Value element =
+              b.extract(floats, {down.first + at[0], across.first + at[1]});
+          return {combine(sum[0], b.toF32(element))};
+        };
+        return b.loop({down.second.asSize(), across.second.asSize()}, init,
+                      step)[0];
+      });
+}
+
+Blocks::Reader Blocks::getReader(Value parameter, bool isGlobal) const {
+  if (!parameter)
+    return [](Int, Int) { return Value(); };
+  int64_t rank = getRank(parameter);
+  if (!isGlobal && (rank > 1 || !format.isPerTensor()))
+    return [this, flat = b.flatten(parameter, 1)](Int row, Int column) {
+      if (!format.isRowWise())
+        row = row / rows.size * rows.count(b) + rows.find(row % rows.size);
+      return decodeScale(b, b.extract(flat, {row, columns.find(column)}));
+    };
+
+  Value lastExpert = experts && rank > 0
+                         ? Int(b, b.index(b.sizes(parameter)[0])) - 1
+                         : Value();
+  return [this, parameter, rank, lastExpert](Int row, Int) {
+    SmallVector<Value, 2> indices;
+    Int part = row / rows.size;
+    // As an unsigned number, the expert -1 is beyond the last.
+    if (lastExpert)
+      indices.push_back(arith::MinUIOp::create(
+          b, b.toIndex(b.extract(experts, Value(row))), lastExpert));
+    else if (sizes.size() == 3)
+      indices.push_back(part / format.getRowParts());
+    indices.push_back(part % format.getRowParts());
+    indices.truncate(rank);
+    return decodeScale(b, b.extract(parameter, indices));
+  };
+}
+
+int64_t Blocks::getRunLength() const {
+  int64_t width = getConstantIntValue(sizes.back()).value_or(1);
+  return std::gcd(width, std::gcd(columns.block, columns.offset));
+}
+
+Value Blocks::generate(OpFoldResult numRows, Type type,
+                       function_ref<Int(Int)> getRow,
+                       function_ref<Value(Int, Int)> getFactor,
+                       Value zeroPoints, ElementFn getElement) const {
+  int64_t runLength = getRunLength();
+  Sizes runs = {numRows, (columns.size / runLength).asSize()};
+  auto locate = [&] {
+    Int row = getRow({b, b.loopIndex(0)});
+    return std::pair(row, Int(b, b.loopIndex(1)) * runLength);
+  };
+  auto perRun = [&](function_ref<Value(Int, Int)> read) {
+    return b.generate(runs, b.getF32Type(), {},
+                      [&](ValueRange) { return std::apply(read, locate()); });
+  };
+  SmallVector<Value, 2> parameters = {perRun(getFactor)};
+  if (zeroPoints)
+    parameters.push_back(perRun(getReader(zeroPoints)));
+
+  runs.push_back(b.getIndexAttr(runLength));
+  Value result = b.generate(runs, type, parameters, [&](ValueRange x) {
+    auto [row, first] = locate();
+    return getElement(row, first + b.loopIndex(2), x[0],
+                      zeroPoints ? x[1] : Value());
+  });
+  return tensor::CollapseShapeOp::create(
+      b, result, ArrayRef<ReassociationIndices>{{0}, {1, 2}});
+}
+
+/// Returns `value`, or zero if `experts` puts `row` in no group.
+static Value maskRow(TensorBuilder &b, Value experts, Value row, Value value) {
+  if (!experts)
+    return value;
+  Value isLive = arith::CmpIOp::create(b, arith::CmpIPredicate::sge,
+                                       b.extract(experts, row), b.i32(0));
+  return b.select(isLive, value, b.zero(value.getType()));
+}
+
+//===----------------------------------------------------------------------===//
+// Quantizing
+//===----------------------------------------------------------------------===//
+
+/// Returns the greatest magnitude in each block, or NaN.
+static Value findMagnitudes(TensorBuilder &b, const Blocks &blocks,
+                            Value floats) {
+  // Magnitudes are in the order of their bits, and NaN comes last.
+  Value bits = blocks.reduce(floats, b.i32(0), [&](Value sum, Value x) {
+    Value magnitude = math::AbsFOp::create(b, x);
+    return Value(max(Int(b, sum), b.bitcast(magnitude, b.getI32Type())));
+  });
+  return b.generate(b.sizes(bits), b.getF32Type(), bits, [&](ValueRange x) {
+    return b.bitcast(x[0], b.getF32Type());
+  });
+}
+
+/// Fills in the scales and zero points of `quantizer`, as matrices. Returns the
+/// extents from which they follow.
+static Value computeParameters(TensorBuilder &b, const Blocks &blocks,
+                               Value floats, Quantizer &quantizer) {
+  FormatAttr format = quantizer.format;
+  Value extents, least;
+  if (format.getZeroPoint()) {
+    least = blocks.reduce(floats, b.f32(kInfinity), [&](Value sum, Value x) {
+      return arith::MinimumFOp::create(b, sum, x).getResult();
+    });
+    Value most =
+        blocks.reduce(floats, b.f32(-kInfinity), [&](Value sum, Value x) {
+          return arith::MaximumFOp::create(b, sum, x).getResult();
+        });
+    // Only in an empty block is the least value the greater.
+    least = b.update(least, most, [&](ValueRange x) {
+      return b.select(
+          arith::CmpFOp::create(b, arith::CmpFPredicate::OGT, x[1], x[0]),
+          b.f32(0), x[1]);
+    });
+    extents = b.update(most, least, [&](ValueRange x) -> Value {
+      Value greatest = arith::MaximumFOp::create(b, x[1], x[0]);
+      return arith::SubFOp::create(b, greatest, x[0]);
+    });
+  } else {
+    extents = findMagnitudes(b, blocks, floats);
+  }
+
+  Blocks::Reader readGlobal =
+      blocks.getReader(quantizer.globalScale, /*isGlobal=*/true);
+  Sizes sizes = b.sizes(extents);
+  quantizer.scales =
+      b.generate(sizes, format.getScaleType(), extents, [&](ValueRange x) {
+        Int row = blocks.getRowSpan({b, b.loopIndex(0)}).first;
+        Value global = readGlobal(row, {b, b.index(0)});
+        return computeScale(b, {x[0], global, getElementTypeOrSelf(floats)},
+                            format);
+      });
+  if (least)
+    quantizer.zeroPoints =
+        b.update(least, quantizer.scales, [&](ValueRange x) -> Value {
+          Value steps = arith::DivFOp::create(b, x[1], decodeScale(b, x[0]));
+          return arith::SubFOp::create(b, b.f32(-format.getLargest() - 1),
+                                       steps);
+        });
+  return extents;
+}
+
+/// Joins the 4-bit `codes` [M, K] in pairs.
+static Value pack(TensorBuilder &b, Value codes, Packing packing) {
+  SmallVector<Value> halves = splitColumns(b, codes, 2, /*interleaved=*/true);
+  if (packing == Packing::HighFirst)
+    std::swap(halves[0], halves[1]);
+  return b.generate(
+      b.sizes(halves[0]), b.getI8Type(), halves,
+      [&](ValueRange x) -> Value { return Int(b, x[1]) * 16 + x[0]; });
+}
+
+Quantized moe::quantize(TensorBuilder &b, Value floats, Quantizer quantizer,
+                        Value experts) {
+  FormatAttr format = quantizer.format;
+  Sizes sizes = b.sizes(floats);
+  Blocks blocks(b, format, sizes, experts);
+  floats = b.flatten(floats, /*keptAxes=*/1);
+  if (experts)
+    floats = b.generate(sizes, getElementTypeOrSelf(floats), floats,
+                        [&](ValueRange x) {
+                          return maskRow(b, experts, b.loopIndex(0), x[0]);
+                        });
+  Value extents;
+  if (!quantizer.scales)
+    extents = computeParameters(b, blocks, floats, quantizer);
+
+  bool isTiesAway = format.getRounding() == Rounding::TiesAway;
+  bool multiplies = isTiesAway || format.getRounding() == Rounding::Reciprocal;
+  Blocks::Reader readScale = blocks.getReader(quantizer.scales);
+  Blocks::Reader readExtent = blocks.getReader(isTiesAway ? extents : Value());
+  Blocks::Reader readGlobal =
+      blocks.getReader(quantizer.globalScale, /*isGlobal=*/true);
+  auto getFactor = [&](Int row, Int column) {
+    Value scale = readScale(row, column);
+    if (!multiplies)
+      return b.select(b.isZero(scale), b.f32(kInfinity), scale);
+    Value numerator = readGlobal(row, column);
+    if (Value extent = readExtent(row, column)) {
+      numerator = b.f32(format.getLargest());
+      scale = clampExtent(b, extent);
+    }
+    Value factor =
+        arith::DivFOp::create(b, numerator ? numerator : b.f32(1), scale);
+    return b.select(b.isInfinite(factor), b.f32(0), factor);
+  };
+  Type type = format.getCodeType();
+  auto encode = [&](Int row, Int column, Value factor, Value zeroPoint) {
+    Value x = b.toF32(b.extract(floats, {row, column}));
+    x = multiplies ? arith::MulFOp::create(b, x, factor).getResult()
+                   : arith::DivFOp::create(b, x, factor).getResult();
+    if (zeroPoint)
+      x = arith::AddFOp::create(b, x, zeroPoint);
+    return b.bitcast(encodeElement(b, x, format), type);
+  };
+  Value codes = blocks.generate(
+      b.sizes(floats)[0], type, [](Int row) { return row; }, getFactor,
+      quantizer.zeroPoints, encode);
+  if (format.isPacked())
+    codes = pack(b, codes, format.getPacking());
+
+  if (extents)
+    for (Value *parameter : {&quantizer.scales, &quantizer.zeroPoints})
+      if (*parameter)
+        *parameter = b.unflatten(*parameter,
+                                 ArrayRef(blocks.getScaleSizes()).drop_back());
+  return {b.unflatten(codes, ArrayRef(sizes).drop_back()), quantizer};
+}
+
+//===----------------------------------------------------------------------===//
+// Dequantizing
+//===----------------------------------------------------------------------===//
+
+/// Decodes `numRows` rows, which `getRow` picks from all those of `tensor`.
+static Value decode(TensorBuilder &b, const Quantized &tensor, Value experts,
+                    OpFoldResult numRows, function_ref<Int(Int)> getRow,
+                    Type type) {
+  FormatAttr format = tensor.format;
+  int64_t perByte = 8 / format.getBitWidth();
+  Sizes sizes = b.sizes(tensor.codes);
+  sizes.back() = (Int(b, b.index(sizes.back())) * perByte).asSize();
+  Blocks blocks(b, format, sizes, experts);
+
+  Blocks::Reader readScale = blocks.getReader(tensor.scales);
+  Blocks::Reader readGlobal =
+      blocks.getReader(tensor.globalScale, /*isGlobal=*/true);
+  auto getFactor = [&](Int row, Int column) {
+    Value scale = readScale(row, column);
+    if (Value global = readGlobal(row, column))
+      scale = arith::DivFOp::create(b, scale, global);
+    return scale;
+  };
+  Value codes = b.flatten(tensor.codes, /*keptAxes=*/1);
+  auto getElement = [&](Int row, Int column, Value factor, Value zeroPoint) {
+    Value byte = b.extract(codes, {row, column / perByte});
+    Value x = decodeElement(b, byte, column, format);
+    if (zeroPoint)
+      x = arith::SubFOp::create(b, x, zeroPoint);
+    return maskRow(b, experts, row, arith::MulFOp::create(b, x, factor));
+  };
+  return blocks.generate(numRows, type, getRow, getFactor, tensor.zeroPoints,
+                         getElement);
+}
+
+Value moe::dequantize(TensorBuilder &b, const Quantized &tensor, Type type,
+                      Value experts) {
+  Sizes leading = b.leadingSizes(tensor.codes);
+  Value rows = decode(
+      b, tensor, experts, getAsOpFoldResult(b.product(leading)),
+      [](Int row) { return row; }, type);
+  return b.unflatten(rows, leading);
+}
+
+Value moe::dequantizeRows(TensorBuilder &b, const Quantized &tensor,
+                          Value first, Value count, int64_t maxCount) {
+  // A static size lets a back end reserve the memory. Spare rows repeat the
+  // last one.
+  Int last = Int(b, first) + count - 1;
+  Value rows = decode(
+      b, tensor, /*experts=*/nullptr, b.getIndexAttr(maxCount),
+      [&](Int index) { return min(index + first, last); }, b.getF32Type());
+  return b.slice(rows, Sizes(2, b.getIndexAttr(0)), {count, b.sizes(rows)[1]});
+}
+
+//===----------------------------------------------------------------------===//
+// Swizzling
+//===----------------------------------------------------------------------===//
+
+// Within a tile, rows that are 32 apart are neighbours.
+static constexpr int64_t kRows = SwizzleScalesOp::kTileRows,
+                         kColumns = SwizzleScalesOp::kTileColumns, kStride = 32,
+                         kTileSize = kRows * kColumns,
+                         kLineSize = kTileSize / kStride;
+
+Value moe::swizzle(TensorBuilder &b, Value scales) {
+  Sizes sizes = b.sizes(scales);
+  Int numRows(b, b.index(sizes.end()[-2])),
+      numColumns(b, b.index(sizes.back()));
+  Int tilesAcross = (numColumns + (kColumns - 1)) / kColumns;
+  sizes.end()[-2] = ((numRows + (kRows - 1)) / kRows * kRows).asSize();
+  sizes.back() = (tilesAcross * kColumns).asSize();
+  Type type = getElementTypeOrSelf(scales);
+  return b.generate(sizes, type, {}, [&](ValueRange) {
+    SmallVector<Value> at = b.loopIndices(sizes.size());
+    Value &row = at.end()[-2], &column = at.back();
+    Int index = tilesAcross * kColumns * row + column;
+    Int tile = index / kTileSize;
+    row = tile / tilesAcross * kRows + index % kLineSize / kColumns * kStride +
+          index % kTileSize / kLineSize;
+    column = tile % tilesAcross * kColumns + index % kColumns;
+    Value isRow = b.isInRange(row, numRows);
+    Value exists =
+        arith::AndIOp::create(b, isRow, b.isInRange(column, numColumns));
+    return b.computeIf(
+        exists, [&] { return b.extract(scales, at); }, b.zero(type));
+  });
+}
+
+Value moe::unswizzle(TensorBuilder &b, Value tiles, const Sizes &sizes) {
+  Int width(b, b.index(b.sizes(tiles).back()));
+  return b.generate(sizes, getElementTypeOrSelf(tiles), {}, [&](ValueRange) {
+    SmallVector<Value> at = b.loopIndices(sizes.size());
+    Int row(b, at.end()[-2]), column(b, at.back());
+    Int tile = row / kRows * (width / kColumns) + column / kColumns;
+    Int index = tile * kTileSize + row % kStride * kLineSize +
+                row % kRows / kStride * kColumns + column % kColumns;
+    at.end()[-2] = index / width;
+    at.back() = index % width;
+    return b.extract(tiles, at);
+  });
+}
