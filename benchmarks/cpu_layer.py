@@ -17,9 +17,11 @@ import torch
 import transformers
 from transformers.models.qwen3_moe import modeling_qwen3_moe as qwen3
 
+import suites
 import workload
 from moe_mlir import ops
-from workload import Sampler, Shape, Weights
+from schemes import DTYPES, SCHEMES
+from suites import Case, Model, Shape
 
 Call = Callable[[], torch.Tensor]
 
@@ -32,12 +34,12 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add(
         "--shape",
-        type=workload.parse_shape,
+        type=suites.parse_shape,
         default="qwen3-30b",
-        help=f"one of {', '.join(workload.SHAPES)}, or sizes as E,k,H,I",
+        help=f"one of {', '.join(suites.SHAPES)}, or sizes as E,k,H,I",
     )
     add("--tokens", nargs="+", type=int, default=[128])
-    add("--dtypes", nargs="+", choices=workload.DTYPES, default=["f32", "bf16", "f16"])
+    add("--dtypes", nargs="+", choices=DTYPES, default=["f32", "bf16", "f16"])
     add("--rounds", type=int, default=15, help="timed calls of each")
     arguments = parser.parse_args()
     if min(arguments.rounds, *arguments.tokens) < 1:
@@ -56,7 +58,9 @@ def describe_machine() -> str:
     )
 
 
-def eager_experts(shape: Shape, weights: Weights) -> torch.nn.Module:
+def eager_experts(
+    shape: Shape, gate_up: torch.Tensor, down: torch.Tensor
+) -> torch.nn.Module:
     config = qwen3.Qwen3MoeConfig(
         num_experts=shape.experts,
         num_experts_per_tok=shape.k,
@@ -66,7 +70,7 @@ def eager_experts(shape: Shape, weights: Weights) -> torch.nn.Module:
     )
     with torch.device("meta"):
         experts = qwen3.Qwen3MoeExperts(config)
-    state = {"gate_up_proj": weights.gate_up, "down_proj": weights.down}
+    state = {"gate_up_proj": gate_up, "down_proj": down}
     experts.load_state_dict(state, assign=True)
     return experts
 
@@ -105,17 +109,19 @@ def compare(calls: dict[str, Call], tokens: int, rounds: int) -> None:
 def main() -> None:
     arguments = parse_arguments()
     shape = arguments.shape
-    sampler = Sampler("cpu", torch.float32)
-    weights = sampler.weights(shape)
-    experts = eager_experts(shape, weights)
-    dtypes = {name: workload.DTYPES[name] for name in arguments.dtypes}
-    rounded = {name: [w.to(dtype) for w in weights] for name, dtype in dtypes.items()}
+    model = Model(shape, SCHEMES["f32"])
+    torch.manual_seed(0)
+    weights = workload.draw_weights(model)
+    matrices = weights.gate_up.values, weights.down.values
+    experts = eager_experts(shape, *matrices)
+    dtypes = {name: DTYPES[name] for name in arguments.dtypes}
+    rounded = {name: [w.to(dtype) for w in matrices] for name, dtype in dtypes.items()}
 
     print(f"{shape.name} on {describe_machine()}\n")
     print("| Tokens | Experts | Median, ms | Range, ms | Time / transformers | Error |")
     print("|--:|---|--:|--:|--:|--:|")
     for tokens in arguments.tokens:
-        logits, x, _ = sampler.layer(shape, tokens, weights)
+        logits, x, _ = workload.draw_layer(Case(model, tokens), weights)
         scores, ids = workload.route(logits, shape.k)
         calls: dict[str, Call] = {BASELINE: functools.partial(experts, x, ids, scores)}
         for name, dtype in dtypes.items():

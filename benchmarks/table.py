@@ -1,88 +1,90 @@
-"""Renders the JSON that layer.py writes as a Markdown table."""
+"""Renders a report as Markdown."""
 
-import argparse
-import json
-from pathlib import Path
 from statistics import geometric_mean, median
-from typing import Any
 
-OURS = "moe-mlir"
+from report import OURS, READ, Json, best_peer, ratio, rivals_in, runs
 
-Json = dict[str, Any]
+Row = list[str]
 
 
-def _microseconds(runs: list[float]) -> str:
-    value = median(runs)
+def _microseconds(times: list[float]) -> str:
+    value = median(times)
     return f"{value:.1f}" if value < 100 else f"{value:.0f}"
 
 
-def _runs(cell: Json, rival: str) -> list[float]:
-    result = cell["rivals"].get(rival, {})
-    return [] if "failure" in result else result.get("us", [])
-
-
 def _time(cell: Json, rival: str) -> str:
-    if runs := _runs(cell, rival):
-        return _microseconds(runs)
-    return "failed" if rival in cell["rivals"] else "-"
+    if times := runs(cell, rival):
+        return _microseconds(times)
+    return "failed" if "failure" in cell["rivals"].get(rival, {}) else "-"
 
 
-def _ratio(times: list[float], others: list[float]) -> float | None:
-    """The median over the runs of one time over another of the same run."""
-    ratios = [time / other for time, other in zip(times, others, strict=False)]
-    return median(ratios) if ratios else None
+def _markdown(header: Row, rows: list[Row]) -> str:
+    rule = ["-"] + ["-:"] * (len(header) - 1)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
 
 
-def _ratios(cell: Json, peers: list[str]) -> list[float | None]:
-    ours = _runs(cell, OURS)
-    best = min(filter(None, (_runs(cell, p) for p in peers)), key=median, default=[])
-    return [_ratio(ours, cell["floor_us"]), _ratio(ours, best)]
-
-
-def _notes(report: Json) -> list[str]:
-    runs = report["rates"]
-    read = median(run["bytes_per_second"] for run in runs) / 1e12
-    dense = median(run["flops_per_second"] for run in runs) / 1e12
-    notes = [
-        f"Microseconds for one {report['dtype']} layer on {report['device']} at "
-        f"commit {report['commit']}; medians of {len(runs)} interleaved run(s). "
-        f"The floor's rates were {read:.3g} TB/s and {dense:.3g} TFLOP/s.",
-        "",
+def _suite(report: Json, name: str, cells: list[Json]) -> str:
+    rivals = rivals_in(report, cells)
+    header = [f"Suite `{name}`", "T", *rivals]
+    rows = [
+        [cell["series"], str(cell["tokens"])] + [_time(cell, r) for r in rivals]
+        for cell in cells
     ]
-    notes += [f"- {name}: {text}" for name, text in report["rivals"].items()]
-    notes += [f"- {name}: not timed; {why}" for name, why in report["absent"].items()]
-    for cell in report["cells"]:
-        notes += [
-            f"- {name} failed on {cell['shape']}, T = {cell['tokens']}: {r['failure']}"
-            for name, r in cell["rivals"].items()
-            if "failure" in r
-        ]
-    return notes
+    if not cells[0]["floor_us"]:
+        return _markdown(header, rows)
+
+    ratios = []
+    for cell, row in zip(cells, rows, strict=True):
+        ours, floor = runs(cell, OURS), cell["floor_us"]
+        ratios.append([ratio(ours, floor), ratio(ours, best_peer(report, cell))])
+        row.append(_microseconds(floor))
+        row.append(f"{cell['flops'] / median(ours) / 1e6:.0f}" if ours else "-")
+        row += [f"{value:.2f}" if value else "-" for value in ratios[-1]]
+    means = [
+        f"{geometric_mean(filter(None, column)):.2f}" if all(column) else "-"
+        for column in zip(*ratios, strict=True)
+    ]
+    rows.append(["Geometric mean"] + [""] * (len(rivals) + 3) + means)
+    more = ["Floor", "Our TFLOP/s", "Ours / floor", "Ours / best peer"]
+    return _markdown(header + more, rows)
+
+
+def _introduction(report: Json) -> str:
+    counts = {len(runs(cell, OURS)) for cell in report["cells"].values()} - {0}
+    text = (
+        f"Microseconds for one layer on {report['device']} at commit "
+        f"{report['commit']}; medians of {' or '.join(map(str, sorted(counts))) or 0} "
+        "interleaved run(s)."
+    )
+    if not report["judged"]:
+        text += " **Not for judging: the runs were too few or too short.**"
+    rates = []
+    for name in dict.fromkeys(name for run in report["rates"] for name in run):
+        rate = median(run[name] for run in report["rates"] if name in run) / 1e12
+        unit = "TB/s" if name == READ else f"TFLOP/s in {name}"
+        rates.append(f"{rate:.{3 if rate < 100 else 4}g} {unit}")
+    return text + f"\nThe floor's rates were {', '.join(rates)}." * bool(rates)
+
+
+def _notes(report: Json) -> str:
+    notes = [f"{n}: {rival['description']}" for n, rival in report["rivals"].items()]
+    notes += [f"{name}: not timed; {why}" for name, why in report["absent"].items()]
+    failures: dict[tuple[str, str, str], list[str]] = {}
+    for cell in report["cells"].values():
+        for name, result in cell["rivals"].items():
+            if "failure" in result:
+                key = name, cell["series"], result["failure"]
+                failures.setdefault(key, []).append(str(cell["tokens"]))
+    notes += [
+        f"{name} failed on {series}, T = {', '.join(tokens)}: {why}"
+        for (name, series, why), tokens in failures.items()
+    ]
+    return "\n".join(f"- {note}" for note in notes)
 
 
 def render(report: Json) -> str:
-    rivals = list(report["rivals"])
-    peers = [name for name in rivals if not name.startswith(OURS)]
-    ratios = [_ratios(cell, peers) for cell in report["cells"]]
-    header = ["Shape", "T", *rivals, "Floor", "Ours / floor", "Ours / best peer"]
-    rows = [header, ["-"] + ["-:"] * (len(header) - 1)]
-    for cell, pair in zip(report["cells"], ratios, strict=True):
-        rows.append(
-            [cell["shape"], str(cell["tokens"])]
-            + [_time(cell, rival) for rival in rivals]
-            + [_microseconds(cell["floor_us"])]
-            + [f"{ratio:.2f}" if ratio else "-" for ratio in pair]
-        )
-    means = [
-        f"{geometric_mean(column):.2f}" if all(column) else "-"
-        for column in zip(*ratios, strict=True)
-    ]
-    rows.append(["Geometric mean"] + [""] * (len(rivals) + 2) + means)
-    table = [f"| {' | '.join(row)} |" for row in rows]
-    return "\n".join([*table, "", *_notes(report)])
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("report", type=Path)
-    print(render(json.loads(parser.parse_args().report.read_text())))
+    suites: dict[str, list[Json]] = {}
+    for cell in report["cells"].values():
+        suites.setdefault(cell["suite"], []).append(cell)
+    tables = [_suite(report, name, cells) for name, cells in suites.items()]
+    return "\n\n".join([_introduction(report), *tables, _notes(report)])

@@ -1,15 +1,19 @@
-"""Steady-state timing, and the machine's rates that give the floor."""
+"""Steady-state timing of the device, and of the host."""
 
+import functools
 import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import torch
 
 Work = Callable[[], list[torch.Tensor]]
+
+
+def in_turn(calls: Sequence[Callable[[], torch.Tensor]]) -> Work:
+    return lambda: [call() for call in calls]
 
 
 class CpuReplay:
@@ -28,22 +32,39 @@ class CpuReplay:
         return [end - start for start, end in pairwise(marks)]
 
 
+class CaptureError(RuntimeError):
+    """A graph's capture broke off, after which the process cannot capture again."""
+
+
+@functools.cache
+def _capture_context() -> tuple[torch.cuda.Stream, tuple[int, int]]:
+    """Graphs run one at a time, so they can share their temporaries' memory.
+
+    The pool dies with its last graph, so one of them must outlive the others.
+    """
+    return torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+
+
 class GraphReplay:
-    """Work that is run again as a CUDA graph, so that the host plays no part."""
+    """Work that is run again as a CUDA graph, so that the host plays no part.
+
+    Its outputs hold until another graph runs.
+    """
 
     def __init__(self, work: Work) -> None:
         self.work = work  # Keeps alive the tensors that the graph reads.
         self.graph = torch.cuda.CUDAGraph()
+        stream, pool = _capture_context()
         torch.cuda.synchronize()
-        with torch.cuda.stream(torch.cuda.Stream()):
+        with torch.cuda.stream(stream):
             work()  # Compiles, tunes and loads outside the capture.
             torch.cuda.synchronize()
-            torch.cuda.empty_cache()
-            self.graph.capture_begin()
             try:
+                self.graph.capture_begin(pool)
                 self.outputs = work()
-            finally:
                 self.graph.capture_end()
+            except Exception as error:
+                raise CaptureError(error) from error
 
     def run(self, count: int) -> list[float]:
         """Runs `count` times back to back, and returns the seconds of each."""
@@ -63,6 +84,11 @@ def record(work: Work, device: str) -> Replay:
     return GraphReplay(work) if device == "cuda" else CpuReplay(work)
 
 
+def synchronize(device: str) -> None:
+    if device == "cuda":
+        torch.cuda.synchronize()
+
+
 def steady_seconds(replay: Replay, duration: float) -> float:
     """The median of replays that last `duration`, without the first third.
 
@@ -72,32 +98,10 @@ def steady_seconds(replay: Replay, duration: float) -> float:
     return statistics.median(replay.run(count)[count // 3 :])
 
 
-class Rates(NamedTuple):
-    bytes_per_second: float
-    flops_per_second: float
-
-    def floor(self, size: float, flops: float) -> float:
-        return max(size / self.bytes_per_second, flops / self.flops_per_second)
-
-
-class RateMeter:
-    """Measures how fast the device reads memory and multiplies dense matrices."""
-
-    def __init__(self, device: str, dtype: torch.dtype) -> None:
-        on_gpu = device == "cuda"
-        data = torch.randn(2**30 if on_gpu else 2**27, device=device)
-        self.readers = [record(lambda: [data.sum()], device)]
-        if on_gpu:
-            from read_kernel import read
-
-            self.readers.append(record(lambda: [read(data)], device))
-
-        side = 8192 if on_gpu else 1024
-        a, b = torch.randn(2, side, side, device=device, dtype=dtype)
-        self.product = record(lambda: [a @ b.T], device)
-        self.size, self.flops = data.nbytes, 2 * side**3
-
-    def measure(self) -> Rates:
-        reading = min(steady_seconds(reader, 0.1) for reader in self.readers)
-        multiplying = steady_seconds(self.product, 1.0)
-        return Rates(self.size / reading, self.flops / multiplying)
+def host_seconds(replay: Replay, device: str) -> float:
+    """How long the host takes to queue the work, when the device's queue is empty."""
+    times = []
+    for _ in range(15):
+        times += replay.run(1)
+        synchronize(device)
+    return statistics.median(times[5:])

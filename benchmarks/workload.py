@@ -1,69 +1,75 @@
-"""The layers that are timed, their data, and the results they must give."""
+"""The data of the timed layers, and the least work that they take.
 
-from dataclasses import dataclass
+Everything is drawn on PyTorch's default device, from its default generator.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
+from torch.nn.functional import linear, silu
+
+from schemes import Matrices
+from suites import Case, Model, Shape
 
 
-class Shape(NamedTuple):
-    name: str
-    experts: int
-    k: int
-    hidden: int
-    inner: int
+class BlockWeights(NamedTuple):
+    """What a whole block has beside its routed experts."""
 
-
-SHAPES = {
-    shape.name: shape
-    for shape in [
-        Shape("qwen3-30b", 128, 8, 2048, 768),
-        Shape("mixtral", 8, 2, 4096, 14336),
-        Shape("qwen3-next", 512, 10, 2048, 512),
-    ]
-}
-TOKENS = [1, 16, 128, 1024, 8192]
-DTYPES = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}
-
-
-def parse_shape(text: str) -> Shape:
-    """A model's name, or the sizes "E,k,H,I"."""
-    return SHAPES.get(text) or Shape(text, *map(int, text.split(",")))
+    router: torch.Tensor
+    gate_up: torch.Tensor
+    down: torch.Tensor
+    output_gate: torch.Tensor
 
 
 class Weights(NamedTuple):
-    gate_up: torch.Tensor
-    down: torch.Tensor
+    gate_up: Matrices
+    down: Matrices
+    block: BlockWeights | None = None
 
 
 class Layer(NamedTuple):
+    # A whole block computes these itself, and must not read them.
     logits: torch.Tensor
     x: torch.Tensor
     weights: Weights
 
 
-class Sampler:
-    """Draws normal random data on the device."""
+def draw_weights(model: Model) -> Weights:
+    shape, scheme = model
+    experts, hidden = shape.experts, shape.hidden
 
-    def __init__(self, device: str, dtype: torch.dtype) -> None:
-        self.dtype = dtype
-        self.generator = torch.Generator(device).manual_seed(0)
+    def routed(n: int, k: int) -> Matrices:
+        bias = torch.randn(experts, n, dtype=scheme.dtype) / 4
+        return scheme.draw(experts, n, k)._replace(bias=bias if shape.gpt_oss else None)
 
-    def normal(self, *sizes: int, dtype: torch.dtype, std: float = 1) -> torch.Tensor:
-        data = torch.empty(sizes, dtype=dtype, device=self.generator.device)
-        return data.normal_(std=std, generator=self.generator)
+    def dense(n: int, k: int) -> torch.Tensor:
+        return torch.randn(n, k, dtype=scheme.dtype) * k**-0.5
 
-    def weights(self, shape: Shape) -> Weights:
-        _, experts, _, hidden, inner = shape
-        return Weights(
-            self.normal(experts, 2 * inner, hidden, dtype=self.dtype, std=hidden**-0.5),
-            self.normal(experts, hidden, inner, dtype=self.dtype, std=inner**-0.5),
+    block = None
+    if shape.shared:
+        block = BlockWeights(
+            dense(experts, hidden),
+            dense(2 * shape.shared, hidden),
+            dense(hidden, shape.shared),
+            dense(1, hidden),
         )
+    return Weights(routed(2 * shape.inner, hidden), routed(hidden, shape.inner), block)
 
-    def layer(self, shape: Shape, tokens: int, weights: Weights) -> Layer:
-        logits = self.normal(tokens, shape.experts, dtype=torch.float32)
-        x = self.normal(tokens, shape.hidden, dtype=self.dtype)
-        return Layer(logits, x, weights)
+
+def draw_layer(case: Case, weights: Weights) -> Layer:
+    shape, scheme = case.model
+    x = torch.randn(case.tokens, shape.hidden, dtype=scheme.dtype)
+    logits = torch.randn(case.tokens, shape.experts)
+    ranks = torch.randperm(shape.experts) + 1
+    if weights.block:
+        logits = linear(x.float(), weights.block.router.float())
+    elif case.routing == "zipf":
+        # With Gumbel noise, the top k are a draw in proportion to 1 / rank.
+        logits = -(logits.exponential_().clamp_(min=1e-20) * ranks).log()
+    elif case.routing == "hot":
+        logits += 20 * (ranks <= shape.k)
+    return Layer(logits, x, weights)
 
 
 def route(logits: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor]:
@@ -71,41 +77,40 @@ def route(logits: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor]:
     return scores / scores.sum(-1, keepdim=True), ids
 
 
+def activate(shape: Shape, gate_up: torch.Tensor) -> torch.Tensor:
+    if shape.gpt_oss:
+        gate, up = gate_up[..., ::2].clamp(max=7), gate_up[..., 1::2].clamp(-7, 7)
+        return (up + 1) * gate * torch.sigmoid(1.702 * gate)
+    gate, up = gate_up.chunk(2, -1)
+    return silu(gate) * up
+
+
+def run_in_block(
+    shape: Shape,
+    x: torch.Tensor,
+    block: BlockWeights,
+    experts: Callable[[torch.Tensor], torch.Tensor],
+) -> torch.Tensor:
+    """The whole block in PyTorch, around `experts`, which takes the logits."""
+    if x.is_cuda and x.dtype != torch.float32:
+        logits = torch.mm(x, block.router.T, out_dtype=torch.float32)
+    else:
+        logits = linear(x.float(), block.router.float())
+    shared = linear(activate(shape, linear(x, block.gate_up)), block.down)
+    return experts(logits).addcmul(linear(x, block.output_gate).sigmoid(), shared)
+
+
 def least_bytes(shape: Shape, layer: Layer) -> int:
     """What any implementation moves: the chosen experts, inputs and output."""
     touched = route(layer.logits, shape.k)[1].unique().numel()
-    expert = sum(matrix[0].nbytes for matrix in layer.weights)
-    return touched * expert + layer.logits.nbytes + 2 * layer.x.nbytes
+    tensors = *layer.weights.gate_up, *layer.weights.down
+    expert = sum(tensor[0].nbytes for tensor in tensors if tensor is not None)
+    others = sum(tensor.nbytes for tensor in layer.weights.block or [layer.logits])
+    return touched * expert + others + 2 * layer.x.nbytes
 
 
 def least_flops(shape: Shape, tokens: int) -> int:
-    return 6 * tokens * shape.k * shape.hidden * shape.inner
-
-
-@dataclass
-class Reference:
-    """A layer's output in f32, on the rows whose routing is beyond doubt."""
-
-    rows: torch.Tensor
-    output: torch.Tensor
-
-    @classmethod
-    def of(cls, shape: Shape, layer: Layer) -> "Reference":
-        scores, ids = route(layer.logits, shape.k)
-        output = torch.zeros_like(layer.x, dtype=torch.float32)
-        for expert in ids.unique().tolist():
-            token, choice = torch.where(ids == expert)
-            gate_up, down = (matrix[expert].float() for matrix in layer.weights)
-            gate, up = (layer.x[token].float() @ gate_up.T).chunk(2, -1)
-            y = (torch.nn.functional.silu(gate) * up) @ down.T
-            output[token] += y * scores[token, choice, None]
-
-        # Where the last chosen expert all but ties with the next, either is right.
-        ranked = layer.logits.sort(descending=True).values
-        gaps = ranked[:, shape.k - 1 : shape.k + 1].diff()
-        rows = (gaps.abs() > 1e-5).all(-1)
-        return cls(rows, output[rows])
-
-    def worst_row_error(self, output: torch.Tensor) -> float:
-        miss = (output[self.rows].float() - self.output).norm(dim=-1)
-        return (miss / self.output.norm(dim=-1)).max().item()
+    rows = 3 * shape.k * shape.inner
+    if shape.shared:
+        rows += shape.experts + 3 * shape.shared + 1
+    return 2 * tokens * rows * shape.hidden

@@ -1,40 +1,91 @@
-"""The benchmark's command, on the CPU with a tiny layer."""
+"""The benchmark's commands, on the CPU with tiny layers."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+import pytest
 
-WRONG_VLLM = """
-import torch
-def fused_topk(x, logits, k, renormalize): return *logits.topk(k), None
-def fused_experts(x, *rest): return torch.zeros_like(x)
+ROOT = Path(__file__).parents[2]
+
+# Right with 4 experts, wrong with 5, and fatal with 6.
+FAULTY_VLLM = """
+import os, torch
+def fused_topk(x, logits, k, renormalize):
+    scores, ids = logits.topk(k)
+    return scores.softmax(-1), ids, None
+def fused_experts(x, gate_up, down, scores, ids, quant_config):
+    if len(down) == 6:
+        os._exit(9)
+    gate, up = torch.einsum("th,tknh->tkn", x, gate_up[ids]).chunk(2, -1)
+    y = torch.einsum("tk,tki,tkhi->th", scores, gate * gate.sigmoid() * up, down[ids])
+    return y * (len(down) == 4)
 """
 
 
-def python(*arguments):
-    return subprocess.check_output([sys.executable, *arguments], text=True)
+def run(script, *arguments):
+    command = [sys.executable, ROOT / "benchmarks" / script, *arguments]
+    return subprocess.run(command, text=True, capture_output=True)
 
 
-def test_a_wrong_peer_is_reported_and_the_rest_are_timed(tmp_path):
-    layers = tmp_path / "vllm/model_executor/layers"
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("benchmark")
+    layers = folder / "vllm/model_executor/layers"
     layers.mkdir(parents=True)
-    (layers / "fused_moe.py").write_text(WRONG_VLLM)
-    (tmp_path / "vllm/__init__.py").write_text("__version__ = 'wrong'")
-    path = tmp_path / "report.json"
-    options = "--device cpu --dtype f32 --shapes 4,2,32,16 --tokens 5 --runs 2"
-    printed = python(
-        *[BENCHMARKS / "layer.py", "-o", path, *options.split()],
-        *["--peers", "vllm", "eager", "--peers-path", tmp_path],
+    (layers / "fused_moe.py").write_text(FAULTY_VLLM)
+    (folder / "vllm/__init__.py").write_text("__version__ = 'faulty'")
+    path = folder / "report.json"
+    options = (
+        "--device cpu --quick --runs 2 --tokens 1 2 3 5 --peers vllm "
+        "--shapes 6,2,32,16:f32 5,2,32,16:f32:zipf 4,2,32,16:f32:hot"
+    )
+    result = run("layer.py", "-o", path, "--peers-path", folder, *options.split())
+    assert result.returncode == 0, result.stderr
+    return path, result.stdout
+
+
+def test_a_wrong_or_crashing_peer_costs_no_other_figure(measured):
+    path, printed = measured
+    cells = json.loads(path.read_text())["cells"]
+    assert len(cells) == 12
+    for cell in cells.values():
+        ours = cell["rivals"]["moe-mlir"]
+        assert len(ours["us"]) == len(cell["floor_us"]) == 2
+        assert ours["worst_row_error"] < 1e-5
+
+    hot = cells["4,2,32,16 f32 hot, T = 5"]
+    assert hot["flops"] == 6 * 5 * 2 * 32 * 16
+    assert hot["bytes"] == 4 * (2 * 3 * 32 * 16 + 5 * 4 + 2 * 5 * 32)
+    assert hot["rivals"]["vllm"]["worst_row_error"] < 1e-5
+    assert "6,2,32,16 f32, T = 1: its process crashed" in printed
+    assert "zipf, T = 1, 2, 3, 5: ArithmeticError: a row's relative error" in printed
+    assert run("publish.py", "--print", path).stdout == printed
+
+
+def test_reports_merge_into_the_docs(measured, tmp_path):
+    page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path))
+    original = page.read_text()
+    assert (
+        "three full runs" in run("publish.py", measured[0], "--docs", tmp_path).stderr
     )
 
-    (cell,) = json.loads(path.read_text())["cells"]
-    assert cell["flops"] == 6 * 5 * 2 * 32 * 16
-    assert "relative error is 1" in cell["rivals"]["vllm"]["failure"]
-    for name in "moe-mlir", "eager":
-        assert len(cell["rivals"][name]["us"]) == len(cell["floor_us"]) == 2
-        assert cell["rivals"][name]["worst_row_error"] < 1e-5
-    assert "| 4,2,32,16 | 5 | failed |" in printed
-    assert python(BENCHMARKS / "table.py", path) == printed
+    report = json.loads(measured[0].read_text()) | {"judged": True}
+    cells = list(report["cells"].items())
+    first, second, stale = (tmp_path / f"{name}.json" for name in "abc")
+    first.write_text(json.dumps(report | {"cells": dict(cells[:6])}))
+    second.write_text(json.dumps(report | {"cells": dict(cells[6:])}))
+    stale.write_text(json.dumps(report | {"commit": "old"}))
+    assert "commit is old" in run("publish.py", first, stale, "--docs", tmp_path).stderr
+    assert page.read_text() == original
+
+    assert run("publish.py", first, second, "--docs", tmp_path).returncode == 0
+    published = page.read_text()
+    assert published.count(",2,32,16 f32") >= 12
+    assert published.endswith(original.partition("<!-- to here -->")[2])
+    assert len(ElementTree.parse(tmp_path / "layer.svg").findall("{*}g")) == 3
+    assert run("publish.py", "--docs", tmp_path).returncode == 0
+    assert page.read_text() == published

@@ -1,0 +1,32 @@
+"""The implementations that are timed, each from logits to the layer's output."""
+
+from report import OURS
+
+from .base import Rival
+from .deep_gemm import DeepGemm
+from .marlin import Marlin
+from .ours import MoeMlir, MoeMlirOps
+from .transformers import Eager, TorchCompile
+from .triton_kernels import TritonKernels
+from .vllm import Vllm
+
+PEERS: dict[str, type[Rival]] = {
+    "vllm": Vllm,
+    "triton_kernels": TritonKernels,
+    "marlin": Marlin,
+    "deep_gemm": DeepGemm,
+    "torch.compile": TorchCompile,
+    "eager": Eager,
+}
+DEFAULT_PEERS = {"cuda": [name for name in PEERS if name != "eager"], "cpu": ["eager"]}
+
+
+def choose(
+    variants: dict[str, dict[str, str]], peers: list[str], device: str
+) -> dict[str, Rival]:
+    """Ours, ours with each set of compiler options, and the peers; none loaded."""
+    rivals: dict[str, Rival] = {OURS: MoeMlir({}, device), f"{OURS} ops": MoeMlirOps()}
+    rivals |= {
+        f"{OURS} {text}": MoeMlir(options, device) for text, options in variants.items()
+    }
+    return rivals | {name: PEERS[name]() for name in peers}
