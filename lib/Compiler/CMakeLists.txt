@@ -15,6 +15,7 @@ add_moe_library(MoECompiler
   MoECPUCodegen
   MoEDialect
   MoEHostToRuntime
+  MoELinalgToGPU
   MoEToGPU
   MoETransforms
   MoEToStandard

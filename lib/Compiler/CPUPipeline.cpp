@@ -6,7 +6,6 @@
 
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
-#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/StringMap.h"
@@ -33,8 +32,6 @@ void moe::buildLowerToCPUPipeline(OpPassManager &pm,
   pm.addPass(createCanonicalizerPass());
   pm.addPass(createCPUWidenRowsPass());
   pm.addPass(createCanonicalizerPass());
-  // Otherwise CSE merges accumulators that start alike, and they are copied.
-  pm.addPass(bufferization::createEmptyTensorToAllocTensorPass());
   buildBufferizationPipeline(pm);
 
   // Bufferization leaves each tile of an scf.forall copied onto itself.

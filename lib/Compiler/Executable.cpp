@@ -37,6 +37,7 @@ static llvm::Error linkLibraries(orc::LLJIT &jit) {
   define("moeCallCheck", moeCallCheck);
   define("moeCallCopy", moeCallCopy);
   define("moeCallEncodeTensorMap", moeCallEncodeTensorMap);
+  define("moeCallGetData", moeCallGetData);
   define("moeCallGetMultiprocessorCount", moeCallGetMultiprocessorCount);
   define("moeCallGetThreadCount", moeCallGetThreadCount);
   define("moeCallLaunch", moeCallLaunch);

@@ -2,6 +2,7 @@
 
 #include "moe/Compiler/Passes.h"
 #include "moe/Compiler/Pipelines.h"
+#include "moe/Conversion/LinalgToGPU/Passes.h"
 #include "moe/Conversion/MoEToGPU/Passes.h"
 
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
@@ -13,14 +14,17 @@
 using namespace mlir;
 using namespace mlir::moe;
 
+/// Turns the kernels so far into text, which later passes need not visit.
 static void buildKernelPipeline(OpPassManager &pm) {
-  pm.addPass(createCSEPass());
-  pm.addPass(createSCFToControlFlowPass());
-  pm.addPass(createConvertNVVMToLLVMPass());
+  OpPassManager &kernels = pm.nest("gpu.module");
+  kernels.addPass(createCSEPass());
+  kernels.addPass(createSCFToControlFlowPass());
+  kernels.addPass(createConvertNVVMToLLVMPass());
   ConvertToLLVMPassOptions options;
   options.filterDialects = {"arith", "cf", "ub"};
-  pm.addPass(createConvertToLLVMPass(options));
-  pm.addPass(createReconcileUnrealizedCastsPass());
+  kernels.addPass(createConvertToLLVMPass(options));
+  kernels.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createSerializeKernelsPass());
 }
 
 void moe::buildLowerToPTXPipeline(OpPassManager &pm,
@@ -28,11 +32,10 @@ void moe::buildLowerToPTXPipeline(OpPassManager &pm,
   buildFrontPipeline(pm, options, options.chip);
   pm.addPass(createConvertMoEToGPUPass(
       {options.chip, options.gemmPlan, options.remarks}));
-
-  // From here on the kernels are text, which later passes need not visit.
-  buildKernelPipeline(pm.nest("gpu.module"));
-  pm.addPass(createSerializeKernelsPass());
+  buildKernelPipeline(pm);
 
   buildBufferizationPipeline(pm);
+  pm.addPass(createConvertLinalgToGPUPass({options.chip}));
+  buildKernelPipeline(pm);
   buildHostToLLVMPipeline(pm);
 }

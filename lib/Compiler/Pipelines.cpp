@@ -18,6 +18,7 @@
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -34,6 +35,9 @@ void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
                              StringRef target) {
   pm.addPass(createInlinerPass());
   pm.addPass(createSymbolDCEPass());
+  // A tensor.dim would count as a use of what could be fused.
+  pm.addPass(memref::createResolveRankedShapeTypeResultDimsPass());
+  pm.addPass(createMatmulToGemmPass({/*f32=*/target == "cpu"}));
   pm.addPass(createInferShapesPass());
   addCleanUp(pm);
   if (options.fuse) {
@@ -42,6 +46,7 @@ void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
   }
   pm.addNestedPass<func::FuncOp>(createConvertElementwiseToLinalgPass());
   pm.addPass(createPrepareEntryPointsPass({target.str()}));
+  pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
 }
 
 void moe::buildBufferizationPipeline(OpPassManager &pm) {
@@ -49,6 +54,8 @@ void moe::buildBufferizationPipeline(OpPassManager &pm) {
   options.bufferizeFunctionBoundaries = true;
   options.functionBoundaryTypeConversion =
       bufferization::LayoutMapOption::IdentityLayoutMap;
+  // Otherwise CSE merges accumulators that start alike, and they are copied.
+  pm.addPass(bufferization::createEmptyTensorToAllocTensorPass());
   addCleanUp(pm);
   pm.addPass(bufferization::createOneShotBufferizePass(options));
   addCleanUp(pm);

@@ -5,6 +5,7 @@
 #include "moe/Compiler/Pipelines.h"
 #include "moe/Conversion/CPUCodegen/Passes.h"
 #include "moe/Conversion/HostToRuntime/Passes.h"
+#include "moe/Conversion/LinalgToGPU/Passes.h"
 #include "moe/Conversion/MoEToGPU/Passes.h"
 #include "moe/Conversion/MoEToStandard/Passes.h"
 #include "moe/Dialect/MoEDialect.h"
@@ -23,6 +24,7 @@ void moe::registerPasses() {
   llvm::call_once(once, [] {
     registerMoETransformsPasses();
     registerMoECPUCodegenPasses();
+    registerLinalgToGPUPasses();
     registerMoEToGPUPasses();
     registerMoEToStandardPasses();
     registerHostToRuntimePasses();

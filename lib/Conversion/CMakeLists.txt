@@ -5,4 +5,5 @@ endif()
 
 add_subdirectory(CPUCodegen)
 add_subdirectory(HostToRuntime)
+add_subdirectory(LinalgToGPU)
 add_subdirectory(MoEToGPU)

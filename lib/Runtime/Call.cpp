@@ -74,6 +74,13 @@ int64_t moeCallGetMultiprocessorCount(MoeCall *call) {
   return device ? device->multiprocessorCount : 1;
 }
 
+void *moeCallGetData(MoeCall *call, MoeKernelModule *module) {
+  void *data = nullptr;
+  if (!call->status)
+    call->status = getData(*module, call->device, call->contextId, data);
+  return data;
+}
+
 static std::string formatSizes(const int64_t *sizes, int64_t count) {
   std::string text;
   for (int64_t i = 0; i < count; ++i)

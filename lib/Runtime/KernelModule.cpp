@@ -26,6 +26,7 @@ struct LoadedModule {
   int32_t device = 0;
   unsigned long long contextId = 0;
   CUmodule handle = nullptr;
+  CUdeviceptr data = 0;
   std::vector<Kernel> kernels;
   /// Held for every change to a kernel's attributes.
   std::mutex attributeMutex;
@@ -113,8 +114,31 @@ static MoeStatus findKernels(const MoeKernelModule &module,
   return MOE_STATUS_SUCCESS;
 }
 
+/// Uses a stream of its own, since the caller's may be capturing, and others
+/// may read the copy next.
+static MoeStatus copyData(const MoeKernelModule &module, CUdeviceptr &copy) {
+  Driver &driver = Driver::get();
+  CUstream stream = nullptr;
+  CUresult result = driver.cuMemAlloc(&copy, module.dataSize);
+  if (!result)
+    result = driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+  if (!result)
+    result = driver.cuMemcpyAsync(copy, toDevicePointer(module.data),
+                                  module.dataSize, stream);
+  if (!result)
+    result = driver.cuStreamSynchronize(stream);
+  if (stream)
+    driver.cuStreamDestroy(stream);
+  if (result && copy)
+    driver.cuMemFree(copy);
+  return driver.check(result, concat("copy a constant of ", module.dataSize,
+                                     " bytes to the GPU"));
+}
+
 static MoeStatus loadAnew(const MoeKernelModule &module, LoadedModule &loaded) {
   RelaxedCaptureScope relaxed;
+  if (module.data)
+    return module.dataSize ? copyData(module, loaded.data) : MOE_STATUS_SUCCESS;
   MOE_RETURN_IF_FAILED(compilePTX(module.ptx, loaded.handle));
   MoeStatus status = findKernels(module, loaded);
   if (status)
@@ -185,6 +209,16 @@ MoeStatus moe::runtime::getKernel(MoeKernelModule &module, int64_t index,
   return MOE_STATUS_SUCCESS;
 }
 
+MoeStatus moe::runtime::getData(MoeKernelModule &module, int32_t device,
+                                unsigned long long contextId, void *&data) {
+  LoadedModule *loaded = findLoaded(module, contextId);
+  if (!loaded)
+    MOE_RETURN_IF_FAILED(load(module, device, contextId, loaded));
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's convention.
+  data = reinterpret_cast<void *>(loaded->data);
+  return MOE_STATUS_SUCCESS;
+}
+
 MoeStatus moe::runtime::loadModule(MoeKernelModule &module, int32_t device,
                                    unsigned long long contextId) {
   LoadedModule *loaded = nullptr;
@@ -208,6 +242,8 @@ static MoeStatus inContextOf(const LoadedModule &loaded, Action action) {
 static MoeStatus unload(const LoadedModule &loaded) {
   Driver &driver = Driver::get();
   RelaxedCaptureScope relaxed;
+  if (!loaded.handle)
+    return driver.check(driver.cuMemFree(loaded.data), "free a constant");
   return driver.check(driver.cuModuleUnload(loaded.handle), "unload kernels");
 }
 

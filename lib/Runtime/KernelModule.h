@@ -17,6 +17,10 @@ MoeStatus getKernel(MoeKernelModule &module, int64_t index, int32_t device,
                     unsigned long long contextId, int sharedMemorySize,
                     CUfunction &function);
 
+/// Likewise gives the copy of the data of `module`.
+MoeStatus getData(MoeKernelModule &module, int32_t device,
+                  unsigned long long contextId, void *&data);
+
 /// Loads `module` into the current context, unless it is there already.
 MoeStatus loadModule(MoeKernelModule &module, int32_t device,
                      unsigned long long contextId);

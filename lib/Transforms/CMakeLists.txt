@@ -1,11 +1,16 @@
 add_moe_library(MoETransforms
+  Epilogue.cpp
   Fuse.cpp
+  FuseElementwise.cpp
   InferShapes.cpp
   Layer.cpp
+  MatmulToGemm.cpp
 
   LINK_LIBS
   MoEDialect
   MLIRFuncDialect
+  MLIRLinalgTransforms
+  MLIRMemRefTransforms
   MLIRPass
   MLIRTilingInterface
   MLIRTransformUtils

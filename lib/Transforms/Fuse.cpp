@@ -1,10 +1,12 @@
 //===- Fuse.cpp - Fuses a layer into one op -------------------------------===//
 
+#include "Epilogue.h"
 #include "Layer.h"
 #include "moe/Dialect/MoEOps.h"
 #include "moe/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
@@ -26,28 +28,6 @@ static bool endsSharedExpert(GroupedGemmOp gemm) {
          skipCasts(activation.getInput()).getDefiningOp<GroupedGemmOp>();
 }
 
-/// The operand `addend` of `op`, if its result is a sum over slots.
-static std::optional<MutableOperandRange> getAddend(Operation *op) {
-  if (auto combine = dyn_cast<CombineOp>(op))
-    return combine.getAddendMutable();
-  auto fused = dyn_cast<DispatchFFNCombineOp>(op);
-  if (fused && fused.isSummed())
-    return fused.getAddendMutable();
-  return std::nullopt;
-}
-
-/// Why `sum`, an op that takes an addend, cannot do the work of its user `add`.
-static std::optional<NearMiss> findObstacle(Operation *sum, arith::AddFOp add,
-                                            bool hasAddend) {
-  if (hasAddend)
-    return NearMiss("the sum already has an addend", sum->getLoc());
-  if (!sum->hasOneUse())
-    return NearMiss("the sum has another use", sum->getLoc());
-  if (sum->getBlock() != add->getBlock())
-    return NearMiss("the sum is in another block", sum->getLoc());
-  return std::nullopt;
-}
-
 namespace {
 struct FusePass final : moe::impl::FusePassBase<FusePass> {
   using Base::Base;
@@ -58,7 +38,7 @@ private:
   template <typename OpTy>
   void fuseExpertMap(OpTy user);
   void fuseLayer(Layer layer, Location loc);
-  void fuseAddition(arith::AddFOp add);
+  void fuseEpilogue(Operation *op);
 
   void remarkIfNeverUnpermuted(PermuteOp permute);
   void remark(Location loc, StringRef outcome, const NearMiss &miss);
@@ -92,7 +72,7 @@ void FusePass::runOnOperation() {
       fuseLayer(Layer(gemm), end->getLoc());
   }
 
-  getOperation()->walk([&](arith::AddFOp add) { fuseAddition(add); });
+  getOperation()->walk([&](Operation *op) { fuseEpilogue(op); });
 }
 
 template <typename OpTy>
@@ -138,29 +118,21 @@ void FusePass::fuseLayer(Layer layer, Location loc) {
     remark(loc, "the combine is not fused", *miss);
 }
 
-void FusePass::fuseAddition(arith::AddFOp add) {
+void FusePass::fuseEpilogue(Operation *op) {
   std::optional<NearMiss> miss;
-  // A shared expert is usually added on the right.
-  for (auto [term, other] : {std::pair(add.getRhs(), add.getLhs()),
-                             std::pair(add.getLhs(), add.getRhs())}) {
-    Operation *sum = term.getDefiningOp();
-    std::optional<MutableOperandRange> addend =
-        sum ? getAddend(sum) : std::nullopt;
-    if (!addend)
-      continue;
-    miss = findObstacle(sum, add, /*hasAddend=*/!addend->empty());
+  StringRef name;
+  for (Epilogue &epilogue : Epilogue::match(op)) {
+    name = epilogue.getName();
+    miss = epilogue.findObstacle();
     if (miss)
       continue;
-
     if (remarks)
-      emitRemark(add.getLoc()) << "fused addf into '" << sum->getName() << "'";
-    addend->assign(other);
-    sum->moveBefore(add);
-    add->replaceAllUsesWith(sum);
-    return add.erase();
+      emitRemark(op->getLoc()) << "fused " << name << " into '"
+                               << epilogue.getSum()->getName() << "'";
+    return epilogue.fuse();
   }
   if (miss)
-    remark(add.getLoc(), "the addf is not fused", *miss);
+    remark(op->getLoc(), ("the " + name + " is not fused").str(), *miss);
 }
 
 /// Covers the near miss that no search from an unpermute finds.

@@ -1,6 +1,7 @@
 """Random inputs, and MLIR sources for them."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 import torch
@@ -51,6 +52,11 @@ def options_on(device, **options):
         name: value.to(device) if isinstance(value, torch.Tensor) else value
         for name, value in options.items()
     }
+
+
+def compile_function(name, device, **options):
+    source = (Path(__file__).parent / "functions" / f"{name}.mlir").read_text()
+    return moe_mlir.compile(source, target=TARGETS[device], options=options)
 
 
 def describe(options):

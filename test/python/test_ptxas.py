@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import moe_mlir
-from inputs import Layer
+from inputs import Layer, compile_function
 from programs import PROGRAMS
 
 pytestmark = pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas on PATH")
@@ -68,6 +68,12 @@ def test_routing_kernels(name, tmp_path):
     options = {"gemm-plan": "rows:16"}
     source = PROGRAMS[name].source()
     assert_clean(moe_mlir.compile(source, target="sm_90a", options=options), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["decoder", "loops"])
+def test_linalg_kernels(name, tmp_path):
+    options = {"gemm-plan": "rows:16"}
+    assert_clean(compile_function(name, "cuda", **options), tmp_path)
 
 
 def test_a_stack_frame_is_noticed(tmp_path):

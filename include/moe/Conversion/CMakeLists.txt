@@ -1,4 +1,5 @@
 add_subdirectory(CPUCodegen)
 add_subdirectory(HostToRuntime)
+add_subdirectory(LinalgToGPU)
 add_subdirectory(MoEToGPU)
 add_subdirectory(MoEToStandard)

@@ -20,7 +20,7 @@ extern "C" {
 #endif
 
 /// Changes whenever anything in this file does.
-#define MOE_ABI_VERSION 1
+#define MOE_ABI_VERSION 2
 
 /// The alignment of every buffer in the workspace.
 #define MOE_WORKSPACE_ALIGNMENT 256
@@ -29,12 +29,17 @@ extern "C" {
 typedef struct MoeCall MoeCall;
 
 /// Kernels that the driver compiles together, on first use in each context.
+/// A module may instead hold a constant tensor, which is then copied there.
 typedef struct MoeKernelModule {
   /// The runtime's record of where the module is loaded; initially null.
   void *state;
+  /// In a module of data, any text that no other data has.
   const char *ptx;
   const char *const *kernelNames;
   int32_t numKernels;
+  /// Null in a module of kernels.
+  const void *data;
+  int64_t dataSize;
 } MoeKernelModule;
 
 struct MoeFunction {
@@ -61,6 +66,9 @@ MOE_EXPORT void moeCallCheck(MoeCall *call, int64_t condition,
 /// Copies `size` bytes on the call's device, in stream order.
 MOE_EXPORT void moeCallCopy(MoeCall *call, void *destination,
                             const void *source, int64_t size);
+
+/// Returns where the module's data lies on the call's GPU.
+MOE_EXPORT void *moeCallGetData(MoeCall *call, MoeKernelModule *module);
 
 /// Runs iterations [begin, end). No two threads in one loop have the same
 /// `thread`, which is below moeCallGetThreadCount.

@@ -2,6 +2,7 @@
 //
 // By default the driver compiles and loads each kernel at its first launch.
 // "The kernels of a function" include those of the functions compiled with it.
+// Its constant tensors come and go in the same way.
 //
 //===----------------------------------------------------------------------===//
 

@@ -45,16 +45,63 @@ def FusePass : Pass<"moe-fuse"> {
     **Expert maps.** A `map_experts` becomes the `expert_map` of each op that
     takes its result as `ids` and has no map yet.
 
-    **Additions.** An `arith.addf` becomes the `addend` of a `combine` or a
-    summed `dispatch_ffn_combine` in its block, if it is that op's only user.
+    **Additions and scales.** An elementwise op of `arith` or `linalg` that
+    gives `c * y + z`, `c * y` or `y + z` for a constant `c` joins the `combine`
+    or summed `dispatch_ffn_combine` that gives `y`. It must be that op's only
+    user and in its block; reshapes may lie between them. `z` becomes the
+    `addend`, or if that is another such sum, the addend of that. `c` goes into
+    the weights: into the `scale` of their `topk_gating` if nothing else uses
+    them, and otherwise by an `arith.mulf`.
 
-    Fusion changes results in two ways. It leaves out roundings: of weighted
-    rows, of gate and up, and of a sum before its addend. And a slot without a
-    row adds zero even if its weight is infinite or NaN.
+    Fusion changes results in two ways. It leaves out or moves roundings: of
+    weighted rows, of gate and up, and of a sum before its scale and its addend.
+    And a slot without a row adds zero even if its weight is infinite or NaN.
   }];
   let options = [
     Option<"remarks", "remarks", "bool", /*default=*/"false",
            "Say what was fused, and why each near miss was left">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def MatmulToGemmPass : Pass<"moe-matmul-to-gemm"> {
+  let summary = "Turn matrix products of linalg into dense `moe.grouped_gemm`";
+  let description = [{
+    Takes any `linalg` op on tensors, named or generic, that multiplies rows
+    `[..., K]` of `bf16` or `f16` by one matrix of static size, `[N, K]` or
+    `[K, N]`. It looks through the transposes, broadcasts and `arith.extf` that
+    made them, so weights are read where they lie.
+
+    An initial value that is a broadcast `[N]` becomes the bias, and any other
+    but zero is added afterwards. If the only user rounds the sums to the type
+    of the matrix, the GEMM does that. It sums in `f32` whatever the op did.
+  }];
+  let options = [
+    Option<"f32", "f32", "bool", /*default=*/"false",
+           "Take rows of f32 too, which only the CPU has a GEMM for">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::moe::MoEDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def FuseElementwisePass : Pass<"moe-fuse-elementwise"> {
+  let summary = "Fuse the linalg ops around moe ops with each other";
+  let description = [{
+    Decomposes `linalg.softmax`, drops axes of size 1, and applies upstream's
+    elementwise fusion. Casts, broadcasts and transposes join all their users.
+    Any other op joins its only user, unless that is a reduction that would
+    compute each element several times. Each op that starts from a
+    `linalg.fill` then gets its own.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
+    "::mlir::tensor::TensorDialect"
   ];
 }
 

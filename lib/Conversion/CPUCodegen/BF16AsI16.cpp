@@ -5,6 +5,7 @@
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 
 namespace mlir::moe {
 #define GEN_PASS_DEF_CPUBF16ASI16PASS
@@ -27,6 +28,12 @@ struct CPUBF16AsI16Pass : moe::impl::CPUBF16AsI16PassBase<CPUBF16AsI16Pass> {
     });
     replacer.addReplacement([&](DenseElementsAttr values) -> Attribute {
       return values.getElementType().isBF16() ? values.bitcast(i16) : values;
+    });
+    replacer.addReplacement([&](DenseResourceElementsAttr values) -> Attribute {
+      if (!values.getElementType().isBF16())
+        return values;
+      return DenseResourceElementsAttr::get(values.getType().clone(i16),
+                                            values.getRawHandle());
     });
     replacer.recursivelyReplaceElementsIn(getOperation(), /*replaceAttrs=*/true,
                                           /*replaceLocs=*/false,

@@ -1,4 +1,5 @@
 add_moe_library(MoEHostToRuntime
+  Constants.cpp
   EntryPoints.cpp
   HostToRuntime.cpp
   Launches.cpp

@@ -9,8 +9,6 @@
 #include "moe/Conversion/HostToRuntime/Passes.h"
 #include "moe/Runtime/ABI.h"
 
-#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
-
 using namespace mlir;
 using namespace mlir::moe;
 using namespace mlir::moe::host;
@@ -18,27 +16,6 @@ using namespace mlir::moe::host;
 //===----------------------------------------------------------------------===//
 // Bodies
 //===----------------------------------------------------------------------===//
-
-/// Returns a dense memref at `data`.
-static Value makeBuffer(RuntimeBuilder &b, MemRefType type, Value data,
-                        function_ref<Value(int64_t)> getDynamicSize) {
-  Location loc = b.getLoc();
-  auto descriptor =
-      MemRefDescriptor::poison(b, loc, b.getConverter().convertType(type));
-  descriptor.setAllocatedPtr(b, loc, data);
-  descriptor.setAlignedPtr(b, loc, data);
-  descriptor.setConstantOffset(b, loc, 0);
-  Value stride = b.i64(1);
-  for (int64_t axis : llvm::reverse(llvm::seq(type.getRank()))) {
-    Value size = type.isDynamicDim(axis) ? getDynamicSize(axis)
-                                         : b.i64(type.getDimSize(axis));
-    descriptor.setSize(b, loc, axis, size);
-    descriptor.setStride(b, loc, axis, stride);
-    if (axis > 0)
-      stride = LLVM::MulOp::create(b, stride, size);
-  }
-  return b.fromLLVM(type, descriptor);
-}
 
 /// Replaces the uses of `arguments` by views of an array of MoeTensor.
 static void unpackTensors(RuntimeBuilder &b, ValueRange arguments,
@@ -61,7 +38,7 @@ static void unpackTensors(RuntimeBuilder &b, ValueRange arguments,
       return LLVM::LoadOp::create(b, i64, b.getElement(i64, shape, axis));
     };
     argument.replaceAllUsesWith(
-        makeBuffer(b, cast<MemRefType>(argument.getType()), data, loadSize));
+        b.makeBuffer(cast<MemRefType>(argument.getType()), data, loadSize));
   }
 }
 
@@ -108,8 +85,8 @@ static LLVM::LLVMFuncOp convertRun(RuntimeBuilder &b, func::FuncOp source) {
   // The runtime has checked the workspace's size, and nothing here reads it.
   Value workspace = source.getArguments().back();
   workspace.replaceAllUsesWith(
-      makeBuffer(b, cast<MemRefType>(workspace.getType()),
-                 function.getArgument(3), [&](int64_t) { return b.i64(0); }));
+      b.makeBuffer(cast<MemRefType>(workspace.getType()),
+                   function.getArgument(3), [&](int64_t) { return b.i64(0); }));
   moveBody(source, function);
   LLVM::ReturnOp::create(b, ValueRange());
   return function;

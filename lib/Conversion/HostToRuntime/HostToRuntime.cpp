@@ -39,27 +39,27 @@ static void remarkIfHidden(memref::CopyOp copy) {
 }
 
 static LogicalResult verifyForGPU(Operation *op) {
-  if (isa<memref::GetGlobalOp, memref::AllocaOp>(op))
+  if (isa<memref::AllocaOp>(op))
     return emitError(op->getLoc(),
                      "this tensor would lie in host memory, which a GPU cannot "
                      "read; pass it as an argument");
 
   auto isBuffer = llvm::IsaPred<BaseMemRefType>;
   auto buffers = llvm::make_filter_range(op->getOperandTypes(), isBuffer);
-  if (isa<memref::CopyOp, gpu::LaunchFuncOp>(op)) {
+  if (auto copy = dyn_cast<memref::CopyOp>(op)) {
     if (!llvm::all_of(buffers, isContiguous))
-      return emitError(op->getLoc(), "on a GPU, a slice must be contiguous");
-    if (auto copy = dyn_cast<memref::CopyOp>(op))
-      remarkIfHidden(copy);
+      return emitError(op->getLoc(),
+                       "expected a strided copy to be a kernel by now");
+    remarkIfHidden(copy);
     return success();
   }
-  if (buffers.empty() || isMemoryEffectFree(op) ||
+  if (buffers.empty() || isMemoryEffectFree(op) || isa<gpu::LaunchFuncOp>(op) ||
       isa<scf::SCFDialect>(op->getDialect()))
     return success();
   return emitError(op->getLoc())
          << "cannot run on a GPU: as '" << op->getName()
-         << "', this op would make the host touch device memory; only moe ops, "
-            "casts, reshapes and contiguous slices of tensors are supported";
+         << "', this op would make the host touch device memory; single "
+            "elements can be read and made only within a linalg op";
 }
 
 static LogicalResult verifyForCPU(Operation *op) {
@@ -72,9 +72,13 @@ static LogicalResult verifyForCPU(Operation *op) {
   return success();
 }
 
-static LogicalResult verifyHostCode(func::FuncOp function) {
+static bool targetsGPU(func::FuncOp function) {
   auto target = function->getAttrOfType<StringAttr>(kTargetAttrName);
-  auto verify = target && target != "cpu" ? verifyForGPU : verifyForCPU;
+  return target && target != "cpu";
+}
+
+static LogicalResult verifyHostCode(func::FuncOp function) {
+  auto verify = targetsGPU(function) ? verifyForGPU : verifyForCPU;
   return failure(
       function.getBody()
           .walk([&](Operation *op) { return WalkResult(verify(op)); })
@@ -132,6 +136,8 @@ static LogicalResult convertBody(RuntimeBuilder &b, LLVM::LLVMFuncOp body,
   // in them into memcpy.
   if (targetsCPU)
     outlineParallelLoops(b, body);
+  else
+    convertConstantUses(b, body, modules);
   if (failed(convertLaunches(b, body, modules)))
     return failure();
   body.walk([&](memref::CopyOp copy) { convertCopy(b, copy); });
@@ -158,11 +164,14 @@ static LogicalResult convertModule(ModuleOp module) {
   if (failed(modules))
     return failure();
 
+  for (func::FuncOp function : functions)
+    if (targetsGPU(function) && failed(convertConstants(b, function, *modules)))
+      return failure();
+
   // All of the user's names are gone before the runtime's are declared.
   SmallVector<std::pair<LLVM::LLVMFuncOp, bool>> bodies;
   for (func::FuncOp function : functions) {
-    bool targetsCPU =
-        function->getAttr(kTargetAttrName) == b.getStringAttr("cpu");
+    bool targetsCPU = !targetsGPU(function);
     auto converted = convertEntryPoint(b, function, *modules);
     if (failed(converted))
       return failure();
@@ -177,6 +186,9 @@ static LogicalResult convertModule(ModuleOp module) {
   for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
     if (function.isExternal() && function.symbolKnownUseEmpty(module))
       function.erase();
+  for (auto global : llvm::to_vector(module.getOps<memref::GlobalOp>()))
+    if (global.isPrivate() && global.symbolKnownUseEmpty(module))
+      global.erase();
   return success();
 }
 

@@ -32,7 +32,8 @@ static FailureOr<KernelModule> convertBinary(RuntimeBuilder &b,
     auto getName = [&](size_t index) { return b.getString(names[index]); };
     return b.makeStruct({/*state=*/b.null(), LLVM::AddressOfOp::create(b, ptx),
                          b.getArray(name + ".kernels", names.size(), getName),
-                         b.i32(names.size())});
+                         b.i32(names.size()), /*data=*/b.null(),
+                         /*dataSize=*/b.i64(0)});
   });
   return result;
 }

@@ -10,17 +10,25 @@
 
 namespace mlir::moe::host {
 
-/// A MoeKernelModule, which stands for one `gpu.binary`.
+/// A MoeKernelModule, which stands for one `gpu.binary` or `memref.global`.
 struct KernelModule {
   LLVM::GlobalOp global;
   SmallVector<StringAttr> kernelNames;
 };
 
-/// By the name of the `gpu.binary`.
+/// By the name of that op.
 using KernelModules = llvm::MapVector<StringAttr, KernelModule>;
 
 /// Replaces each `gpu.binary` of `module`.
 FailureOr<KernelModules> convertBinaries(RuntimeBuilder &b, ModuleOp module);
+
+/// Adds a module for each constant that the GPU function `function` uses.
+LogicalResult convertConstants(RuntimeBuilder &b, func::FuncOp function,
+                               KernelModules &modules);
+
+/// Makes `function` ask the runtime where those constants lie on its device.
+void convertConstantUses(RuntimeBuilder &b, LLVM::LLVMFuncOp function,
+                         const KernelModules &modules);
 
 /// Replaces a public function and its companions by a MoeFunction and a C
 /// function that returns it. Returns the new homes of their bodies, each of

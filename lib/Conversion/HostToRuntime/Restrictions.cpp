@@ -5,8 +5,13 @@
 #include "Conventions.h"
 #include "moe/Dialect/MoEOps.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
 
 using namespace mlir;
 using namespace mlir::moe;
@@ -89,6 +94,41 @@ static WalkResult verifyLoop(LoopLikeOpInterface loop) {
   return success();
 }
 
+/// A printer may have left a resource's bytes out.
+static LogicalResult verifyResource(arith::ConstantOp op) {
+  auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
+  if (!resource)
+    return success();
+  int64_t expected =
+      resource.getNumElements() *
+      DataLayout::closest(op).getTypeSize(resource.getElementType());
+  int64_t actual = resource.getData().size();
+  if (actual == expected)
+    return success();
+  return emitError(op.getLoc())
+         << "expected the resource '" << resource.getRawHandle().getKey()
+         << "' to hold " << expected << " bytes, but it holds " << actual;
+}
+
+static WalkResult verifyTensorOp(Operation *op) {
+  if (auto constant = dyn_cast<arith::ConstantOp>(op))
+    return verifyResource(constant);
+  auto isTensor = llvm::IsaPred<TensorType>;
+  if (llvm::none_of(op->getOperandTypes(), isTensor) &&
+      llvm::none_of(op->getResultTypes(), isTensor))
+    return success();
+  bool hasLowering = isa_and_present<linalg::LinalgDialect>(op->getDialect())
+                         ? isa<linalg::LinalgOp, linalg::SoftmaxOp>(op)
+                         : op->hasTrait<OpTrait::Elementwise>() ||
+                               isa<ShapeSignatureOpInterface,
+                                   bufferization::BufferizableOpInterface>(op);
+  if (hasLowering)
+    return success();
+  return emitError(op->getLoc())
+         << "cannot compile '" << op->getName()
+         << "'; lower it to linalg.generic, or keep it outside this function";
+}
+
 LogicalResult host::verifyEntryPoint(func::FuncOp function) {
   if (function->hasAttr(kShapesAttrName))
     return emitError(function.getLoc(), "the function is already prepared");
@@ -118,6 +158,7 @@ LogicalResult host::verifyEntryPoint(func::FuncOp function) {
                      "be recursive");
   });
   return failure(result.wasInterrupted() ||
+                 function.walk(verifyTensorOp).wasInterrupted() ||
                  function.walk(verifyLoop).wasInterrupted() ||
                  failed(verifyStaticSizes(function)));
 }

@@ -63,6 +63,26 @@ Value RuntimeBuilder::toI64(Value value) {
   return LLVM::ZExtOp::create(*this, getI64Type(), value);
 }
 
+Value RuntimeBuilder::makeBuffer(MemRefType type, Value data,
+                                 function_ref<Value(int64_t)> getDynamicSize) {
+  Location loc = getLoc();
+  auto descriptor =
+      MemRefDescriptor::poison(*this, loc, converter.convertType(type));
+  descriptor.setAllocatedPtr(*this, loc, data);
+  descriptor.setAlignedPtr(*this, loc, data);
+  descriptor.setConstantOffset(*this, loc, 0);
+  Value stride = i64(1);
+  for (int64_t axis : llvm::reverse(llvm::seq(type.getRank()))) {
+    Value size = type.isDynamicDim(axis) ? getDynamicSize(axis)
+                                         : i64(type.getDimSize(axis));
+    descriptor.setSize(*this, loc, axis, size);
+    descriptor.setStride(*this, loc, axis, stride);
+    if (axis > 0)
+      stride = LLVM::MulOp::create(*this, stride, size);
+  }
+  return fromLLVM(type, descriptor);
+}
+
 Value RuntimeBuilder::getData(Value buffer) {
   return MemRefDescriptor(toLLVM(buffer))
       .bufferPtr(*this, getLoc(), converter,

@@ -36,6 +36,9 @@ public:
   Value fromLLVM(Type type, Value value);
   /// Extends an index or an unsigned integer.
   Value toI64(Value value);
+  /// Returns a dense memref at `data`.
+  Value makeBuffer(MemRefType type, Value data,
+                   function_ref<Value(int64_t)> getDynamicSize = nullptr);
   /// Returns the address of the first element of a memref.
   Value getData(Value buffer);
 

@@ -73,6 +73,34 @@ TEST_F(LaunchTest, AnEmptyGridLoadsAndLaunchesNothing) {
   EXPECT_TRUE(log.launches.empty());
 }
 
+TEST_F(LaunchTest, CopiesDataOncePerDeviceEvenWhileCapturing) {
+  const char text[] = "weights";
+  module = {nullptr, "digest", nullptr, 0, text, sizeof(text)};
+  auto getData = [&](int32_t device) {
+    void *data = nullptr;
+    EXPECT_TRUE(succeeds(runAsFunction(device, [&](MoeCall *call) {
+      CUgraph graph = nullptr;
+      cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL);
+      data = moeCallGetData(call, &module);
+      EXPECT_EQ(cuStreamEndCapture(nullptr, &graph), CUDA_SUCCESS);
+    })));
+    return data;
+  };
+  void *copy = getData(0);
+  EXPECT_NE(copy, text);
+  EXPECT_STREQ(static_cast<char *>(copy), text);
+  EXPECT_EQ(getData(0), copy);
+  EXPECT_NE(getData(1), copy);
+}
+
+TEST_F(LaunchTest, ReportsDataThatDoesNotFit) {
+  module = {nullptr, "digest", nullptr, 0, "", int64_t(1) << 40};
+  MoeStatus status =
+      runAsFunction(0, [&](MoeCall *call) { moeCallGetData(call, &module); });
+  EXPECT_NE(status, MOE_STATUS_SUCCESS);
+  EXPECT_TRUE(fails(status, "copy a constant of 1099511627776 bytes", status));
+}
+
 TEST_F(LaunchTest, AHugeGridIsNotTruncated) {
   config.grid[0] = (int64_t(1) << 32) + 1;
   EXPECT_TRUE(fails(launchOn(0), "grid 4294967297x3x2"));

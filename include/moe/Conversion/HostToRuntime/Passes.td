@@ -90,6 +90,7 @@ def ConvertHostToRuntimePass
     | From | To |
     |---|---|
     | `gpu.binary` of PTX | a `MoeKernelModule` |
+    | `memref.get_global`, for a GPU | a module of data, and `moeCallGetData` |
     | `gpu.launch_func` | `moeCallLaunch`; a memref is one pointer |
     | `@moe_encode_tensor_map_<R>d` | `moeCallEncodeTensorMap` |
     | `@moe_multiprocessor_count` | `moeCallGetMultiprocessorCount` |

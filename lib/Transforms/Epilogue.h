@@ -1,0 +1,38 @@
+//===- Epilogue.h - Additions and scales after a layer ----------*- C++ -*-===//
+
+#ifndef MOE_LIB_TRANSFORMS_EPILOGUE_H
+#define MOE_LIB_TRANSFORMS_EPILOGUE_H
+
+#include "Layer.h"
+
+namespace mlir::moe {
+
+/// An elementwise op of `arith` or `linalg` that gives `factor * sum + addend`,
+/// where `sum` is a sum over slots, perhaps reshaped.
+class Epilogue {
+public:
+  /// Returns each way to read `op` so, the likeliest first.
+  static SmallVector<Epilogue, 2> match(Operation *op);
+
+  /// The `arith` op that describes the work best.
+  StringRef getName() const { return addend ? "addf" : "mulf"; }
+  Operation *getSum() const { return sums.front(); }
+
+  std::optional<NearMiss> findObstacle() const;
+  /// Makes the sum do the op's work, and erases the op.
+  void fuse();
+
+private:
+  Operation *op = nullptr;
+  float factor = 1;
+  /// Optional.
+  Value addend;
+  /// From the op back to the sum.
+  SmallVector<Operation *> reshapes;
+  /// The sum, then the sum that is its addend, and so on.
+  SmallVector<Operation *> sums;
+};
+
+} // namespace mlir::moe
+
+#endif // MOE_LIB_TRANSFORMS_EPILOGUE_H
