@@ -137,7 +137,7 @@ BlockScale BlockScale::compute(Kernel &k, FormatAttr format, Type inputType,
   BlockScale result = {format, scale, /*zeroPoint=*/0, globalScale, range};
   if (format.getZeroPoint())
     result.zeroPoint = F32(-format.getLargest() - 1) -
-                       range.low / select(isZero(scale), kInfinity, scale);
+                       range.low / scale;
   return result;
 }
 
@@ -179,11 +179,11 @@ static F32 applyScale(const BlockScale &block, F32 x) {
   if (isa<Float8E8M0FNUType>(format.getScaleType()))
     return x * (1 / block.scale);
 
-  F32 divisor = select(isZero(block.scale), kInfinity, block.scale);
   if (rounding == Rounding::Reciprocal || rounding == Rounding::TiesAway) {
-    F32 factor = block.globalScale / divisor;
+    F32 factor = block.globalScale / block.scale;
     return x * select(isInfinite(factor), 0, factor);
   }
+  F32 divisor = select(isZero(block.scale), kInfinity, block.scale);
   if (block.range && (format.hasMXRule() || rule == ScaleRule::PowerOfTwo))
     return x * (1 / divisor);
   if (block.range && format.getScaleType().isF32() &&
