@@ -7,6 +7,7 @@ add_moe_library(MoETools
   Run/Inputs.cpp
   Run/Invocation.cpp
   Run/Npy.cpp
+  Run/QuantizedInputs.cpp
   Run/RandomTensor.cpp
   Run/Results.cpp
   Run/Safetensors.cpp

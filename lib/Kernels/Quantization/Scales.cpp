@@ -136,8 +136,7 @@ BlockScale BlockScale::compute(Kernel &k, FormatAttr format, Type inputType,
       select((abs(range.high) < kInfinity) & (scale < kInfinity), scale, kNaN);
   BlockScale result = {format, scale, /*zeroPoint=*/0, globalScale, range};
   if (format.getZeroPoint())
-    result.zeroPoint = F32(-format.getLargest() - 1) -
-                       range.low / scale;
+    result.zeroPoint = F32(-format.getLargest() - 1) - range.low / scale;
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include "FunctionAnalysis.h"
 
 #include "../Support.h"
+#include "QuantizedInputs.h"
 #include "moe/Dialect/MoEOps.h"
 #include "moe/Dialect/ShapeSignature.h"
 #include "moe/Transforms/Passes.h"
@@ -117,6 +118,8 @@ static std::optional<Distribution> chooseForUse(OpOperand &use,
   Operation *op = use.getOwner();
   if (!isa<ShapeSignatureOpInterface>(op))
     return std::nullopt;
+  if (std::optional<Distribution> chosen = chooseQuantizedDistribution(use))
+    return chosen;
   auto [name, axes, sizes] = getRole(use);
   if (axes.empty())
     return std::nullopt;
@@ -167,6 +170,8 @@ Distribution FunctionAnalysis::chooseDistribution(unsigned input,
       if (std::optional<Distribution> chosen = chooseForUse(use, numRows))
         return *chosen;
   }
+  if (isa<Float8E8M0FNUType>(getElementTypeOrSelf(argument)))
+    return {Distribution::Kind::Near};
   if (holdsFloats)
     return {Distribution::Kind::Normal};
   return {Distribution::Kind::Indices, /*scale=*/1, /*limit=*/2};
@@ -176,6 +181,7 @@ double FunctionAnalysis::getTolerance() const {
   // With f32, the order of long sums matters more than the last rounding.
   double tolerance = 1e-4;
   body->walk([&](Operation *op) {
+    tolerance = std::max(tolerance, getQuantizationTolerance(op));
     for (Value operand : op->getOperands()) {
       Type type = getElementTypeOrSelf(operand);
       if (type.isBF16() || type.isF16())

@@ -25,8 +25,8 @@ public:
   /// a dynamic number of rows.
   Distribution chooseDistribution(unsigned input, int64_t numRows) const;
 
-  /// The relative error that rounding to the narrowest float in the function
-  /// can explain.
+  /// The relative error that rounding to the narrowest float or code in the
+  /// function can explain.
   double getTolerance() const;
 
   /// Whether `moe-fuse` finds anything to fuse in the function.

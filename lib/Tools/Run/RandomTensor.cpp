@@ -46,7 +46,7 @@ private:
 };
 } // namespace
 
-/// Floats are drawn one by one up to here. Later ones are picked from these,
+/// Elements are drawn one by one up to here. Later ones are picked from these,
 /// which is what makes a gigabyte of weights quick.
 static constexpr size_t paletteSize = 1 << 16;
 
@@ -65,13 +65,22 @@ static void fillFromPalette(HostTensor &tensor, const Generator &generator) {
   });
 }
 
-static void fillFloats(HostTensor &tensor, const Distribution &distribution,
-                       Generator generator) {
-  bool isNormal = distribution.kind == Distribution::Kind::Normal;
-  for (size_t i = 0; i < std::min(tensor.getNumElements(), paletteSize); ++i)
-    tensor.setFloat(i,
-                    distribution.scale * (isNormal ? generator.nextNormal()
-                                                   : generator.nextUniform()));
+static double draw(Distribution::Kind kind, Generator &generator) {
+  if (kind == Distribution::Kind::Normal)
+    return generator.nextNormal();
+  return generator.nextUniform() + (kind == Distribution::Kind::Near ? 0.5 : 0);
+}
+
+static void fillIndependently(HostTensor &tensor,
+                              const Distribution &distribution,
+                              Generator generator) {
+  for (size_t i = 0; i < std::min(tensor.getNumElements(), paletteSize); ++i) {
+    if (distribution.kind == Distribution::Kind::Bytes)
+      tensor.setInteger(i, generator.nextBelow(256));
+    else
+      tensor.setFloat(i,
+                      distribution.scale * draw(distribution.kind, generator));
+  }
   if (tensor.getNumElements() <= paletteSize)
     return;
   if (tensor.getElementSize() == sizeof(uint8_t))
@@ -126,7 +135,9 @@ void moe::fillRandom(HostTensor &tensor, const Distribution &distribution,
   switch (distribution.kind) {
   case Distribution::Kind::Normal:
   case Distribution::Kind::Uniform:
-    return fillFloats(tensor, distribution, generator);
+  case Distribution::Kind::Near:
+  case Distribution::Kind::Bytes:
+    return fillIndependently(tensor, distribution, generator);
   case Distribution::Kind::Indices:
     return fillIndices(tensor, distribution.limit, generator);
   case Distribution::Kind::Map:

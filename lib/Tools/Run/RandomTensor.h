@@ -14,6 +14,10 @@ struct Distribution {
     Normal,
     /// Floats in [0, scale).
     Uniform,
+    /// Floats in [scale / 2, 3 * scale / 2).
+    Near,
+    /// Bytes of any value.
+    Bytes,
     /// Integers in [0, limit), distinct within a row as far as they can be.
     Indices,
     /// The integers in [0, limit) once each, as far as they fit, and else -1.
