@@ -24,7 +24,7 @@ class RateMeter:
     """Measures how fast the device reads memory and multiplies dense matrices."""
 
     def __init__(self, arithmetics: set[str], device: str) -> None:
-        length, side = (2**30, 8192) if device == "cuda" else (2**26, 512)
+        length, side = (2**30, 8192) if device == "cuda" else (2**24, 512)
         with torch.device(device):
             data = torch.randn(length)
             products = {name: _product(name, side, device) for name in arithmetics}

@@ -16,44 +16,44 @@ FORMATS = {
     "w4a8": ("int4_channel", "int8_token"),
 }
 
-SWIGLU = """{
-  ^bb0(%gate: f32, %up: f32):
-    %one = arith.constant 1.0 : f32
-    %negated = arith.negf %gate : f32
-    %exp = math.exp %negated : f32
-    %denominator = arith.addf %one, %exp : f32
-    %silu = arith.divf %gate, %denominator : f32
-    %product = arith.mulf %silu, %up : f32
-    moe.yield %product : f32
-  }"""
 
-GPT_OSS = """{
-  ^bb0(%gate: f32, %up: f32):
+def _region(arguments: str, before: str, after: str) -> str:
+    """`before` gives %exponent; `after` gives %value from 1 + exp(%exponent)."""
+    return f"""{{
+  ^bb0({arguments}):
     %one = arith.constant 1.0 : f32
-    %low = arith.constant -7.0 : f32
+    {before}
+    %exp = math.exp %exponent : f32
+    %denominator = arith.addf %one, %exp : f32
+    {after}
+    moe.yield %value : f32
+  }}"""
+
+
+SIGMOID = _region(
+    "%logit: f32",
+    "%exponent = arith.negf %logit : f32",
+    "%value = arith.divf %one, %denominator : f32",
+)
+SWIGLU = _region(
+    "%gate: f32, %up: f32",
+    "%exponent = arith.negf %gate : f32",
+    """%silu = arith.divf %gate, %denominator : f32
+    %value = arith.mulf %silu, %up : f32""",
+)
+GPT_OSS = _region(
+    "%gate: f32, %up: f32",
+    """%low = arith.constant -7.0 : f32
     %high = arith.constant 7.0 : f32
     %slope = arith.constant -1.702 : f32
     %clamped_gate = arith.minimumf %gate, %high : f32
+    %exponent = arith.mulf %clamped_gate, %slope : f32""",
+    """%swish = arith.divf %clamped_gate, %denominator : f32
     %capped_up = arith.minimumf %up, %high : f32
     %clamped_up = arith.maximumf %capped_up, %low : f32
-    %exponent = arith.mulf %clamped_gate, %slope : f32
-    %exp = math.exp %exponent : f32
-    %denominator = arith.addf %one, %exp : f32
-    %swish = arith.divf %clamped_gate, %denominator : f32
     %shifted = arith.addf %clamped_up, %one : f32
-    %product = arith.mulf %swish, %shifted : f32
-    moe.yield %product : f32
-  }"""
-
-SIGMOID = """{
-  ^bb0(%logit: f32):
-    %one = arith.constant 1.0 : f32
-    %negated = arith.negf %logit : f32
-    %exp = math.exp %negated : f32
-    %denominator = arith.addf %one, %exp : f32
-    %sigmoid = arith.divf %one, %denominator : f32
-    moe.yield %sigmoid : f32
-  }"""
+    %value = arith.mulf %swish, %shifted : f32""",
+)
 
 
 def arguments(layer: Layer) -> list[torch.Tensor]:

@@ -47,6 +47,8 @@ def _call_once(rival: Rival, case: Case, device: str) -> None:
 
 def _compile(rival: Rival, cases: list[Case], device: str) -> None:
     """What fails here fails again when it is timed, and is reported there."""
+    if not torch.cuda.is_available():
+        return
     torch.set_num_threads(1)
     with contextlib.suppress(Exception):
         rival.load(models_of(cases))

@@ -40,8 +40,9 @@ def measured(tmp_path_factory):
     (folder / "vllm/__init__.py").write_text("__version__ = 'faulty'")
     path = folder / "report.json"
     options = (
-        "--device cpu --quick --runs 2 --tokens 1 2 3 5 --peers vllm "
-        "--shapes 6,2,32,16:f32 5,2,32,16:f32:zipf 4,2,32,16:f32:hot"
+        "--device cpu --quick --runs 2 --patience 600 --tokens 1 2 3 5 --peers vllm "
+        "--shapes 6,2,32,16:f32 5,2,32,16:f32:zipf 4,2,32,16:f32:hot "
+        "4,2,32,32:mxfp4 4,2,32,32:w4a8"
     )
     result = run("layer.py", "-o", path, "--peers-path", folder, *options.split())
     assert result.returncode == 0, result.stderr
@@ -51,11 +52,11 @@ def measured(tmp_path_factory):
 def test_a_wrong_or_crashing_peer_costs_no_other_figure(measured):
     path, printed = measured
     cells = json.loads(path.read_text())["cells"]
-    assert len(cells) == 12
+    assert len(cells) == 20
     for cell in cells.values():
         ours = cell["rivals"]["moe-mlir"]
         assert len(ours["us"]) == len(cell["floor_us"]) == 2
-        assert ours["worst_row_error"] < 1e-5
+        assert ours["worst_row_error"] < (1e-5 if "f32" in cell["series"] else 3e-2)
 
     hot = cells["4,2,32,16 f32 hot, T = 5"]
     assert hot["flops"] == 6 * 5 * 2 * 32 * 16
@@ -86,6 +87,6 @@ def test_reports_merge_into_the_docs(measured, tmp_path):
     published = page.read_text()
     assert published.count(",2,32,16 f32") >= 12
     assert published.endswith(original.partition("<!-- to here -->")[2])
-    assert len(ElementTree.parse(tmp_path / "layer.svg").findall("{*}g")) == 3
+    assert len(ElementTree.parse(tmp_path / "layer.svg").findall("{*}g")) == 5
     assert run("publish.py", "--docs", tmp_path).returncode == 0
     assert page.read_text() == published
