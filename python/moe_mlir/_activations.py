@@ -54,6 +54,14 @@ def limited_swiglu(limit: float) -> Activation:
     )
 
 
+def gpt_oss_swiglu(limit: float) -> Activation:
+    def activate(gate: Scalar, up: Scalar) -> Scalar:
+        gate = clamp(gate, max=limit)
+        return (clamp(up, -limit, limit) + 1) * (gate * sigmoid(gate * 1.702))
+
+    return _gated(activate)
+
+
 def trace_activation(function: Callable[..., Any], width: int = 16) -> Activation:
     """Traces an elementwise function that is written with PyTorch.
 

@@ -3,10 +3,10 @@
 import math
 import numbers
 import operator
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from ._frameworks import DTYPE_NAMES
+from ._frameworks import DTYPE_NAMES, dtype_name
 from ._graph import Graph, Size, Type, Value, evaluate
 from ._scalars import literal
 
@@ -42,6 +42,17 @@ def flag(name: str, value: Any) -> bool:
     if not isinstance(value, numbers.Integral) and type(value).__name__ != "bool":
         raise TypeError(f"{name} must be True or False, not {type(value).__name__}")
     return bool(value)
+
+
+def float_dtype(name: str, value: Any, default: str) -> str:
+    """MLIR's name for a dtype of either library, or for its name."""
+    if value is None:
+        return default
+    given = dtype_name(value)
+    names = {DTYPE_NAMES[dtype]: dtype for dtype in FLOATS}
+    if given not in names:
+        raise TypeError(f"{name} must be {' or '.join(names)}, not {given}")
+    return names[given]
 
 
 def derived(function: Callable[..., int], *sizes: Size) -> Size:
@@ -92,18 +103,16 @@ class OpBuilder:
         dtypes: tuple[str, ...],
         syntax: str = ", {}",
         transposed: bool = False,
+        packed: int = 1,
     ) -> str:
         """Checks an operand against `axes`, such as "...H", and returns its dtype.
 
-        "?" in front stands for one dynamic axis of any size.
+        "?" in front stands for one dynamic axis of any size. Each element counts as
+        `packed` along the last axis.
         """
-        self._check_value(name, value)
-        if value.dtype not in dtypes:
-            allowed = " or ".join(DTYPE_NAMES[d] for d in dict.fromkeys(dtypes))
-            raise TypeError(f"{name} must be {allowed}, not {value.dtype_name}")
-
+        self._check_value(name, value, dtypes)
         shape, letters = value.shape, axes.lstrip(".?")
-        leading = len(shape) - len(letters)
+        leading, last = len(shape) - len(letters), len(shape) - 1
         if leading < 0 or (axes[0] != "." and len(shape) != len(axes)):
             wanted = f"at least {len(letters)}" if axes[0] == "." else len(axes)
             raise ValueError(f"{name} must have {wanted} axes, not shape {shape}")
@@ -115,14 +124,35 @@ class OpBuilder:
         elif axes[0] == "?":
             self.sizes["?"] = value.sizes[0]
         for axis, letter in enumerate(letters, leading):
-            self._bind(letter, name, value, axis)
-
-        text = (syntax if self._operands else "{}").format(f"%{value.name}")
-        if text.startswith(", "):
-            self._syntax[-1] += ","
-        self._syntax.append(text.removeprefix(", "))
-        self._operands.append(value)
+            self._bind(letter, name, value, axis, packed if axis == last else 1)
+        self._append(value, syntax)
         return str(value.dtype)
+
+    def shaped(
+        self,
+        name: str,
+        value: Any,
+        shapes: Sequence[Sequence[Size]],
+        dtypes: tuple[str, ...],
+        syntax: str = ", {}",
+    ) -> None:
+        """An operand with one of these `shapes`, whose dynamic sizes come first."""
+        self._check_value(name, value, dtypes)
+        wanted = [tuple(evaluate(s, value.graph.shapes) for s in x) for x in shapes]
+        for sizes, shape in zip(shapes, wanted, strict=True):
+            if len(shape) == len(value.shape) and shape == value.shape:
+                value.use(sum(map(callable, sizes)), False)
+                self._append(value, syntax)
+                return
+        listed = " or ".join(dict.fromkeys(map(str, wanted)))
+        raise ValueError(f"{name} must have the shape {listed}, not {value.shape}")
+
+    def open(self, text: str) -> None:
+        """Starts a list in parentheses, which operands continue until `close`."""
+        self._syntax.append(text)
+
+    def close(self) -> None:
+        self._syntax[-1] += ")"
 
     def optional(
         self,
@@ -154,7 +184,14 @@ class OpBuilder:
         values = self.graph.append(self._syntax, self._operands, results, region)
         return values[0] if len(values) == 1 else tuple(values)
 
-    def _check_value(self, name: str, value: Any) -> None:
+    def _append(self, value: Value, syntax: str) -> None:
+        text = (syntax if self._operands else "{}").format(f"%{value.name}")
+        if text.startswith(", "):
+            self._syntax[-1] += ","
+        self._syntax.append(text.removeprefix(", "))
+        self._operands.append(value)
+
+    def _check_value(self, name: str, value: Any, dtypes: tuple[str, ...]) -> None:
         if value is None:
             raise TypeError(f"{name} must be a tensor, not None")
         if not isinstance(value, Value) or (
@@ -164,6 +201,10 @@ class OpBuilder:
                 f"{name} must come from the arguments of the function that is being "
                 f"traced, not be this {type(value).__name__}"
             )
+        value.read_bytes_as(dtypes[0])
+        if value.dtype not in dtypes:
+            allowed = " or ".join(DTYPE_NAMES[d] for d in dict.fromkeys(dtypes))
+            raise TypeError(f"{name} must be {allowed}, not {value.dtype_name}")
 
     def _bind_leading(self, name: str, value: Value, count: int) -> None:
         if self._leading is None:
@@ -177,16 +218,17 @@ class OpBuilder:
                 f"{self._origins['...']}, not {given}"
             )
 
-    def _bind(self, letter: str, name: str, value: Value, axis: int) -> None:
+    def _bind(self, letter: str, name: str, value: Value, axis: int, packed: int) -> None:
         size, shape = value.sizes[axis], value.shape
         if callable(size):
             raise ValueError(f"axis {axis} of {name} may not count tokens")
         if letter not in self.sizes:
             if size == 0:
                 raise ValueError(f"axis {axis} of {name} is empty, in shape {shape}")
-            self.set_size(letter, size, name)
-        elif size != self.sizes[letter]:
+            self.set_size(letter, size * packed, name)
+        elif size * packed != self.sizes[letter]:
+            wanted = f"{self.sizes[letter]}{f' / {packed}' if packed > 1 else ''}"
             raise ValueError(
-                f"axis {axis} of {name} must have size {self.sizes[letter]} to match "
+                f"axis {axis} of {name} must have size {wanted} to match "
                 f"{self._origins[letter]}, but its shape is {shape}"
             )

@@ -198,6 +198,16 @@ class NumPy:
         return False
 
 
+def dtype_name(dtype: Any) -> str:
+    """What both libraries call a dtype, or a scalar type of NumPy."""
+    return dtype.__name__ if isinstance(dtype, type) else str(dtype).split(".")[-1]
+
+
+def library_of(tensor: Any) -> Any:
+    """The module torch or numpy."""
+    return sys.modules["torch" if hasattr(tensor, "is_cuda") else "numpy"]
+
+
 def is_on_gpu(tensor: Any) -> bool:
     return bool(getattr(tensor, "is_cuda", False))
 

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ._frameworks import DTYPE_NAMES, Framework, is_on_gpu
+from ._frameworks import DTYPE_NAMES, Framework, dtype_name, is_on_gpu
 from ._operands import common_framework
 
 LINE_WIDTH = 78
@@ -58,6 +58,9 @@ class Value:
     def use(self, dynamic_axes: int, transposed: bool) -> None:
         """Announces an op that lets this many leading axes vary."""
 
+    def read_bytes_as(self, dtype: str) -> None:
+        """Announces an op that wants `dtype`, for which uint8 may stand."""
+
 
 class Argument(Value):
     """Its first use decides which axes are dynamic, and whether it is transposed."""
@@ -70,7 +73,11 @@ class Argument(Value):
     @property
     def dtype_name(self) -> str:
         # MLIR's i8 stands for uint8 too.
-        return str(self._example.dtype).removeprefix("torch.")
+        return dtype_name(self._example.dtype)
+
+    def read_bytes_as(self, dtype: str) -> None:
+        if not self._used and self.dtype_name == "uint8" and dtype.startswith("f8"):
+            self.dtype = dtype
 
     def layouts(self) -> set[bool]:
         if self._used or len(self.shape) < 2:

@@ -4,14 +4,18 @@ import functools
 import importlib
 import inspect
 import sys
+import typing
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from ._graph import Value
 from ._program import LaunchCache, Program, build_program, needs_dispatcher
+from ._quantized import QuantizedTensor, assemble, part_names, take_apart
 
 # A PyTorch tensor, a NumPy array, or what stands for one while `trace` runs.
 Tensor = TypeVar("Tensor")
+# A dtype of either library, or its name.
+DType = TypeVar("DType")
 
 _Parameters = ParamSpec("_Parameters")
 _Results = TypeVar("_Results")
@@ -19,9 +23,28 @@ _Results = TypeVar("_Results")
 OPS: dict[str, "Op"] = {}
 
 
-def _is_dynamo_compiling() -> bool:
+def is_dynamo_compiling() -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
+class Parameter(NamedTuple):
+    annotation: Any
+    default: Any
+
+
+def _flat_parameters(signature: inspect.Signature) -> dict[str, Parameter]:
+    """With the fields of each QuantizedTensor as parameters, after the others."""
+    own, added = {}, {}
+    for name, parameter in signature.parameters.items():
+        annotation = parameter.annotation
+        if QuantizedTensor in (choices := typing.get_args(annotation)):
+            annotation = Tensor | None if type(None) in choices else Tensor
+            for part in part_names(name)[1:]:
+                kind = str if part.endswith(".scheme") else Tensor
+                added[part] = Parameter(kind | None, None)
+        own[name] = Parameter(annotation, parameter.default)
+    return own | added
 
 
 class Op:
@@ -40,9 +63,11 @@ class Op:
         self.signature = inspect.signature(build)
         parameters = self.signature.parameters.values()
         self.positional = tuple(p.name for p in parameters if p.kind != p.KEYWORD_ONLY)
+        self.parameters = flat = _flat_parameters(self.signature)
         self.tensors = tuple(
-            p.name for p in parameters if p.annotation in (Tensor, Tensor | None)
+            name for name in flat if flat[name].annotation in (Tensor, Tensor | None)
         )
+        self.quantizable = tuple(name for name in flat if f"{name}.scheme" in flat)
         self._launches = LaunchCache()
 
     def split(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -50,11 +75,10 @@ class Op:
         return {n: t for n in self.tensors if (t := arguments.get(n)) is not None}
 
     def program(self, arguments: dict[str, Any]) -> Program:
-        self.signature.bind(**arguments)
+        self.signature.bind(**assemble(arguments))
         if arguments[self.tensors[0]] is None:
             raise TypeError(f"{self.tensors[0]} must be a tensor, not None")
-        build = functools.partial(self.build, **arguments)
-        return build_program(self.name, build, self.split(arguments))
+        return build_program(self.name, self.build, self.split(arguments), arguments)
 
     def run(self, arguments: dict[str, Any], tensors: dict[str, Any]) -> Any:
         # With the types, since 1, 1.0 and True are equal.
@@ -69,13 +93,13 @@ class Op:
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arguments = dict(zip(self.positional, args, strict=False)) | kwargs
+        fits = len(arguments) == len(args) + len(kwargs)
+        take_apart(arguments, self.quantizable)
         # The call of `build` also reports arguments that do not fit it.
-        if len(arguments) != len(args) + len(kwargs) or isinstance(
-            arguments.get(self.tensors[0]), Value
-        ):
+        if not fits or isinstance(arguments.get(self.tensors[0]), Value):
             return self.build(*args, **kwargs)
 
-        if callable(arguments.get("activation")) and not _is_dynamo_compiling():
+        if callable(arguments.get("activation")) and not is_dynamo_compiling():
             self._trace_activation(arguments)
         tensors = self.split(arguments)
         if tensors and needs_dispatcher(tensors.values()):

@@ -10,6 +10,7 @@ from ._executable import GPU_TARGET, Function, compile
 from ._frameworks import framework_of, is_on_gpu
 from ._graph import Graph, Shapes, Type, Value
 from ._operands import common_framework
+from ._quantized import assemble, take_apart
 
 Launch = Callable[[Sequence[Any]], Any]
 
@@ -88,7 +89,7 @@ class Program:
     Programs with the same `source` share their executable.
     """
 
-    def __init__(self, name: str, graph: Graph, returned: Any) -> None:
+    def __init__(self, name: str, graph: Graph, returned: Any, schemes: dict[str, Any]) -> None:
         results = list(returned) if isinstance(returned, tuple | list) else [returned]
         if not results or not all(
             isinstance(value, Value) and value.graph is graph for value in results
@@ -96,6 +97,8 @@ class Program:
             raise TypeError(f"{name} must return results of moe_mlir.ops")
         self.source = graph.source(name, results)
         self.input_names = tuple(graph.arguments)
+        self._names = tuple(name for name in self.input_names if "." not in name)
+        self._schemes = schemes
         arguments = graph.arguments.values()
         self._transposed = [i for i, value in enumerate(arguments) if value.transposed]
         self._result_types = [Type(value.sizes, value.dtype) for value in results]
@@ -103,13 +106,15 @@ class Program:
 
     def __call__(self, /, *inputs: Any, **named_inputs: Any) -> Any:
         """Takes the tensors in the order or by the names of the examples."""
-        names = self.input_names
+        names = self._names
         if named_inputs or len(inputs) != len(names):
             given = {name: t for name, t in named_inputs.items() if t is not None}
             rest = names[len(inputs) :]
             if len(inputs) > len(names) or set(given) != set(rest):
                 raise TypeError(f"the program takes the tensors {', '.join(names)}")
             inputs += tuple(given[name] for name in rest)
+        if self._schemes:
+            inputs = self._parts(inputs)
         if needs_dispatcher(inputs):
             from ._torch import custom_ops
 
@@ -133,6 +138,15 @@ class Program:
         """Each result's shape and dtype, for inputs of these shapes."""
         return [(type.shape(shapes), type.dtype) for type in self._result_types]
 
+    def _parts(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
+        """The tensors of `inputs`, of which some are quantized."""
+        parts = dict(zip(self._names, inputs, strict=True))
+        take_apart(parts, self._schemes)
+        for name, scheme in self._schemes.items():
+            if parts.get(name + ".scheme") != scheme:
+                raise TypeError(f"{name} must be quantized by the scheme {scheme!r}")
+        return tuple(parts[name] for name in self.input_names)
+
     def _as_stored(self, inputs: Sequence[Any]) -> list[Any]:
         stored = list(inputs)
         for index in self._transposed:
@@ -142,22 +156,35 @@ class Program:
 
 
 def build_program(
-    name: str, function: Callable[..., Any], examples: Mapping[str, Any]
+    name: str,
+    function: Callable[..., Any],
+    tensors: Mapping[str, Any],
+    arguments: Mapping[str, Any],
 ) -> Program:
-    graph = Graph({key: t for key, t in examples.items() if t is not None})
-    return Program(name, graph, function(**{**examples, **graph.arguments}))
+    """`arguments` are all of `function`'s, taken apart, with the `tensors`."""
+    graph = Graph(tensors)
+    returned = function(**assemble({**arguments, **graph.arguments}))
+    schemes = {n: s for n in tensors if (s := arguments.get(f"{n}.scheme"))}
+    return Program(name, graph, returned, schemes)
 
 
 def trace(function: Callable[..., Any], /, **examples: Any) -> Program:
     """Records the calls of `ops` that `function(**examples)` makes, as one program.
 
-    The examples are tensors or None. They give only shapes, dtypes and strides, so
-    they may be on PyTorch's meta device. The axes that count tokens stay dynamic.
+    The examples are tensors, quantized ones or None. They give only shapes, dtypes
+    and strides, so they may be on PyTorch's meta device. The axes that count tokens
+    stay dynamic.
     In their place `function` gets objects with a `shape`, which only `ops` take.
     """
     if not callable(function):
         raise TypeError(f"function must be callable, not {type(function).__name__}")
     name = getattr(function, "__name__", "main").strip("<_>")
-    program = build_program(name, function, examples)
+    take_apart(examples, list(examples))
+    tensors = {
+        key: example
+        for key, example in examples.items()
+        if example is not None and not key.endswith(".scheme")
+    }
+    program = build_program(name, function, tensors, examples)
     programs.setdefault(program.source, program)
     return program

@@ -10,8 +10,8 @@ from torch.autograd import forward_ad
 from torch.utils._pytree import tree_leaves, tree_map
 
 from .._activations import Activation, ActivationLike
-from .._frameworks import DTYPE_NAMES
-from .._op import OPS, Op, Tensor
+from .._frameworks import DTYPE_NAMES, dtype_name
+from .._op import OPS, DType, Op, Tensor
 from .._operands import common_framework
 from .._program import Program, programs
 
@@ -23,6 +23,8 @@ _SCHEMA_TYPES = {
     bool: "bool",
     float: "float",
     str: "str",
+    str | None: "str?",
+    DType | None: "str?",
     ActivationLike: "str",
 }
 _NO_GRADIENTS = "moe_mlir computes no gradients, but one was asked of {}"
@@ -97,20 +99,28 @@ def _empty_results(program: Program, inputs: list[Any]) -> list[Any]:
     ]
 
 
-def _schema(op: Op) -> str:
-    def declare(parameter: inspect.Parameter) -> str:
-        text = f"{_SCHEMA_TYPES[parameter.annotation]} {parameter.name}"
-        given = parameter.default is not parameter.empty
-        return f"{text}={parameter.default!r}" if given else text
+def _schema_name(parameter: str) -> str:
+    return parameter.replace(".", "_")
 
-    parameters = ", ".join(map(declare, op.signature.parameters.values()))
-    count = len(typing.get_args(op.signature.return_annotation))
-    results = f"({', '.join(['Tensor'] * count)})" if count else "Tensor"
-    return f"({parameters}) -> {results}"
+
+def _schema(op: Op) -> str:
+    def declare(name: str) -> str:
+        annotation, default = op.parameters[name]
+        text = f"{_SCHEMA_TYPES[annotation]} {_schema_name(name)}"
+        return text if default is inspect.Parameter.empty else f"{text}={default!r}"
+
+    returned = typing.get_args(op.signature.return_annotation)
+    results = f"({', '.join(['Tensor'] * len(returned))})" if returned else "Tensor"
+    parameters = ", ".join(map(declare, op.parameters))
+    return f"({parameters}) -> {'Tensor[]' if ... in returned else results}"
 
 
 def _register(op: Op) -> None:
-    names = tuple(op.signature.parameters)
+    names, schema = tuple(op.parameters), _schema(op)
+
+    def as_declared(results: Any) -> Any:
+        is_lone = schema.endswith("[]") and isinstance(results, torch.Tensor)
+        return [results] if is_lone else results
 
     def by_name(args: tuple[Any, ...]) -> dict[str, Any]:
         arguments = dict(zip(names, args, strict=False))
@@ -120,20 +130,22 @@ def _register(op: Op) -> None:
 
     def real(*args: Any) -> Any:
         arguments = by_name(args)
-        return op.run(arguments, op.split(arguments))
+        return as_declared(op.run(arguments, op.split(arguments)))
 
     def fake(*args: Any) -> Any:
         arguments = by_name(args)
         inputs = list(op.split(arguments).values())
         results = _empty_results(op.program(arguments), inputs)
-        return results[0] if len(results) == 1 else tuple(results)
+        return as_declared(results[0] if len(results) == 1 else tuple(results))
 
-    _define(op.name, _schema(op), real, fake)
+    _define(op.name, schema, real, fake)
     _refuse_gradients(op.name, op.title)
 
 
 def call_op(name: str, arguments: dict[str, Any]) -> Any:
     op, activation = OPS[name], arguments.get("activation")
+    if arguments.get("out_dtype") is not None:
+        arguments["out_dtype"] = dtype_name(arguments["out_dtype"])
     if torch.compiler.is_dynamo_compiling():
         if callable(activation):
             from .dynamo import trace_under_dynamo
@@ -146,11 +158,13 @@ def call_op(name: str, arguments: dict[str, Any]) -> Any:
             op.program(arguments)  # Its errors are clearer than the dispatcher's.
     if isinstance(activation, Activation):
         arguments["activation"] = encode_activation(activation)
-    return getattr(torch.ops.moe_mlir, name)(**arguments)
+    return getattr(torch.ops.moe_mlir, name)(
+        **{_schema_name(parameter): value for parameter, value in arguments.items()}
+    )
 
 
 def _fits_schema(op: Op, arguments: dict[str, Any]) -> bool:
-    parameters = op.signature.parameters
+    parameters = op.parameters
     return all(
         name in parameters
         and (

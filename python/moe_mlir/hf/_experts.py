@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import torch
+from transformers.integrations.finegrained_fp8 import FP8ExpertsInterface
 from transformers.integrations.moe import ExpertsInterface
 
 from .. import ops
@@ -31,20 +33,58 @@ def as_dtype(tensor: Any, dtype: Any) -> Any:
     return tensor if tensor.dtype == dtype else tensor.to(dtype)
 
 
+def _fp8_matrix(experts: Any, name: str, parts: int) -> ops.QuantizedTensor:
+    codes, scales = getattr(experts, name), getattr(experts, f"{name}_scale_inv")
+    if codes.dtype == torch.int8:
+        scheme = "mxfp4, scale = f32" if scales.dtype == torch.float32 else "mxfp4"
+        return ops.QuantizedTensor(codes, scales, scheme)
+    rows, columns = experts.block_size or ("*", "*")
+    scheme = f"fp8_block128, block = [{rows}, {columns}]"
+    # Gate and up are quantized apart, and their scales then concatenated.
+    if parts == 2 and (rows == "*" or codes.shape[1] // 2 % rows):
+        scheme += ", row_parts = 2"
+    return ops.QuantizedTensor(codes, scales, scheme)
+
+
+def _fp8_options(experts: Any) -> dict[str, Any]:
+    first, parts = ("gate_up_proj", 2) if experts.has_gate else ("up_proj", 1)
+    options: dict[str, Any] = {
+        "w_gate_up": _fp8_matrix(experts, first, parts),
+        "w_down": _fp8_matrix(experts, "down_proj", 1),
+    }
+    if experts.activation_scheme == "static":
+        return options | {
+            "act_scheme": "fp8_tensor",
+            "act_scale": experts.gate_up_proj_activation_scale,
+            "inner_scale": experts.down_proj_activation_scale,
+        }
+    if experts.block_size is None:
+        return options | {"act_scheme": "fp8_token"}
+    scheme = f"fp8_group128, block = [1, {experts.block_size[1]}]"
+    if experts.down_proj_scale_inv.element_size() == 1:
+        scheme += ", rule = power_of_two"
+    return options | {"act_scheme": scheme}
+
+
 def forward(
     experts: Any, hidden_states: Any, top_k_index: Any, top_k_weights: Any
 ) -> Any:
-    tensors = expert_tensors(
-        experts, experts.has_gate, experts.has_bias, experts.is_transposed
-    )
+    dtype = experts.down_proj.dtype
+    if dtype.itemsize == 1:
+        options = _fp8_options(experts)
+        is_wide = hidden_states.is_cuda and hidden_states.dtype == torch.float32
+        dtype = torch.bfloat16 if is_wide else hidden_states.dtype
+    else:
+        flags = experts.has_gate, experts.has_bias, experts.is_transposed
+        options = expert_tensors(experts, *flags)
     # Under autocast a norm hands float32 to 16-bit experts.
-    x = as_dtype(hidden_states, tensors["w_down"].dtype)
+    x = as_dtype(hidden_states, dtype)
     # The id of an expert on another rank is out of range, and so adds nothing.
     y = ops.dispatch_ffn_combine(
         x.contiguous(),
         top_k_index.contiguous(),
         top_k_weights.contiguous(),
-        **tensors,
+        **options,
         activation=experts_activation(experts),
         interleaved=experts.has_gate and not experts.is_concatenated,
     )
@@ -54,3 +94,4 @@ def forward(
 def register() -> None:
     """Adds `experts_implementation="moe_mlir"` to transformers."""
     ExpertsInterface.register("moe_mlir", forward)
+    FP8ExpertsInterface.register("moe_mlir", forward)

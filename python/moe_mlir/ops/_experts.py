@@ -1,15 +1,21 @@
 """Ops that run whole experts."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from .._activations import ActivationLike
 from .._builder import FLOATS, INTEGERS, OpBuilder, are_transposed, flag
-from .._op import Tensor, op
+from .._op import DType, Tensor, op
+from .._quantized import QuantizedTensor
 from . import _stages
+from ._codes import Codes, add_matrix, add_quantizer, needs_quantized
 from ._dispatch import add_capacity
 
 
-class _Experts(NamedTuple):
+@dataclass
+class _Experts:
+    """The parameters that routed and shared experts have in common."""
+
     w_gate_up: Any
     w_down: Any
     b_gate_up: Any
@@ -19,20 +25,74 @@ class _Experts(NamedTuple):
     activation: ActivationLike
     interleaved: bool
     swiglu_limit: float
+    act_scheme: Any
+    act_scale: Any
+    inner_scheme: Any
+    inner_scale: Any
+    out_dtype: Any
 
-    def add_operands(self, ffn: OpBuilder, dtype: str, axis: str) -> bool:
-        """Returns whether they are transposed. `axis` is "E", or empty for one."""
+    def add_input(self, ffn: OpBuilder, x: Any) -> None:
+        self._dtype, self._input = _stages.gemm_input(
+            ffn, "x", x, "...H", self.out_dtype
+        )
+
+    def add_matrices(self, ffn: OpBuilder, axis: str) -> str:
+        """Returns the result's dtype. `axis` is "E", or empty for one expert."""
         if self.b_up is not None and self.w_up is None:
             raise ValueError("b_up needs w_up")
-        flip = are_transposed(self.w_gate_up, self.w_down, self.w_up)
-        same, biases = (dtype,), (dtype, "f32")
-        ffn.operand("w_gate_up", self.w_gate_up, f"{axis}NH", same, "experts({}", flip)
-        ffn.operand("w_down", self.w_down, f"{axis}OI", same, ", {})", flip)
+        matrices = self.w_gate_up, self.w_down, self.w_up
+        self.transposed = are_transposed(*matrices) and not any(
+            isinstance(matrix, QuantizedTensor) for matrix in matrices
+        )
+
+        def add(name: str, axes: str, syntax: str) -> Codes | None:
+            matrix, same = getattr(self, name), (self._dtype,)
+            return add_matrix(
+                ffn, name, matrix, axis + axes, same, syntax, self.transposed
+            )
+
+        biases = self._dtype, "f32"
+        self._gate_up = add("w_gate_up", "NH", "experts({}")
+        self._down = add("w_down", "OI", ", {})")
         ffn.optional("b_gate_up", self.b_gate_up, f"{axis}N", biases)
         ffn.optional("b_down", self.b_down, f"{axis}O", biases)
-        ffn.optional("w_up", self.w_up, f"{axis}IH", same, flip)
+        self._up = None if self.w_up is None else add("w_up", "IH", "w_up({})")
         ffn.optional("b_up", self.b_up, f"{axis}I", biases)
-        return flip
+        gate, up = (codes and codes.format for codes in (self._gate_up, self._up))
+        if self.w_up is not None and gate != up:
+            raise ValueError("w_up must have the scheme of w_gate_up")
+        return _stages.result_dtype(self.out_dtype, self._dtype, "w_down", self._down)
+
+    def add_formats(self, ffn: OpBuilder) -> None:
+        experts = ffn.sizes.get("E")
+
+        def quantize(
+            keyword: str, scheme: str, scale: str, name: str, weight: Codes | None
+        ) -> None:
+            if getattr(self, scheme) not in (None, "none"):
+                options = [(key, getattr(self, key)) for key in (scheme, scale)]
+                codes = needs_quantized(scheme, name, weight)
+                add_quantizer(ffn, keyword, options[0], options[1], codes, experts)
+            elif getattr(self, scale) is not None:
+                raise ValueError(f"{scale} needs {scheme}")
+
+        if self._input:
+            needs_quantized("a quantized x", "w_gate_up", self._gate_up)
+            if self.act_scale is not None:
+                raise ValueError("a quantized x excludes act_scale")
+            self._input.add_format(ffn, "input_format", None)
+        else:
+            quantize(
+                "input_format", "act_scheme", "act_scale", "w_gate_up", self._gate_up
+            )
+        if self._gate_up:
+            self._gate_up.add_format(ffn, "w_gate_up_format", experts)
+        if self._up:
+            self._up.add_parameters(ffn, experts, "w_up_parameters({}")
+        inner = "act_scheme" if self.inner_scheme is None else "inner_scheme"
+        quantize("inner_format", inner, "inner_scale", "w_down", self._down)
+        if self._down:
+            self._down.add_format(ffn, "w_down_format", experts)
 
     def add_activation(self, ffn: OpBuilder) -> str:
         """Returns the region."""
@@ -54,15 +114,15 @@ class _Experts(NamedTuple):
 
 @op(width=("w_gate_up", -2))
 def dispatch_ffn_combine(
-    x: Tensor,
+    x: Tensor | QuantizedTensor,
     ids: Tensor,
     weights: Tensor | None,
-    w_gate_up: Tensor,
-    w_down: Tensor,
+    w_gate_up: Tensor | QuantizedTensor,
+    w_down: Tensor | QuantizedTensor,
     *,
     b_gate_up: Tensor | None = None,
     b_down: Tensor | None = None,
-    w_up: Tensor | None = None,
+    w_up: Tensor | QuantizedTensor | None = None,
     b_up: Tensor | None = None,
     activation: ActivationLike = "swiglu",
     interleaved: bool = False,
@@ -72,6 +132,11 @@ def dispatch_ffn_combine(
     order: str = "token_major",
     weight_on_input: bool = False,
     addend: Tensor | None = None,
+    act_scheme: str | None = None,
+    act_scale: Tensor | None = None,
+    inner_scheme: str | None = None,
+    inner_scale: Tensor | None = None,
+    out_dtype: DType | None = None,
 ) -> Tensor:
     """Runs each token of `x` [..., H] through the experts in its `ids` [..., k].
 
@@ -89,10 +154,16 @@ def dispatch_ffn_combine(
 
     `expert_map`, `capacity` and `order` are those of `permute`. A slot that it
     would give no row adds exactly nothing.
+
+    The matrices may be quantized. `act_scheme` then says how the inputs of both
+    products are quantized, unless `x` already is; `inner_scheme`, which may be
+    "none", overrides it for the second. `act_scale` and `inner_scale` are static
+    or global scales: a scalar or [E]. `out_dtype` is by default that of `x`.
     """
     experts = _Experts(
         *(w_gate_up, w_down, b_gate_up, b_down, w_up, b_up),
         *(activation, interleaved, swiglu_limit),
+        *(act_scheme, act_scale, inner_scheme, inner_scale, out_dtype),
     )
     weight_on_input = flag("weight_on_input", weight_on_input)
     if weights is None and (weight_on_input or addend is not None):
@@ -100,15 +171,16 @@ def dispatch_ffn_combine(
         raise ValueError(f"{name} needs weights")
 
     ffn = OpBuilder("dispatch_ffn_combine")
-    dtype = _stages.gemm_input(ffn, "x", x, "...H")
+    experts.add_input(ffn, x)
     ffn.operand("ids", ids, "...k", INTEGERS)
     ffn.optional("weights", weights, "...k", FLOATS)
-    transposed = experts.add_operands(ffn, dtype, "E")
+    dtype = experts.add_matrices(ffn, "E")
     ffn.optional("expert_map", expert_map, "G", INTEGERS)
     ffn.optional("addend", addend, "...O", (dtype, "f32"))
+    experts.add_formats(ffn)
     add_capacity(ffn, capacity, order)
     region = experts.add_activation(ffn)
-    ffn.attribute("transposed", transposed)
+    ffn.attribute("transposed", experts.transposed)
     ffn.attribute("weight_on_input", weight_on_input)
     axes = "...kO" if weights is None else "...O"
     return ffn.emit({"y": ffn.type(axes, dtype)}, region)
@@ -116,13 +188,13 @@ def dispatch_ffn_combine(
 
 @op(width=("w_gate_up", -2))
 def shared_expert(
-    x: Tensor,
-    w_gate_up: Tensor,
-    w_down: Tensor,
+    x: Tensor | QuantizedTensor,
+    w_gate_up: Tensor | QuantizedTensor,
+    w_down: Tensor | QuantizedTensor,
     *,
     b_gate_up: Tensor | None = None,
     b_down: Tensor | None = None,
-    w_up: Tensor | None = None,
+    w_up: Tensor | QuantizedTensor | None = None,
     b_up: Tensor | None = None,
     activation: ActivationLike = "swiglu",
     interleaved: bool = False,
@@ -131,6 +203,11 @@ def shared_expert(
     w_output_gate: Tensor | None = None,
     weight_on_input: bool = False,
     addend: Tensor | None = None,
+    act_scheme: str | None = None,
+    act_scale: Tensor | None = None,
+    inner_scheme: str | None = None,
+    inner_scale: Tensor | None = None,
+    out_dtype: DType | None = None,
 ) -> Tensor:
     """Runs every token of `x` [..., H] through one expert, and adds `addend`.
 
@@ -141,6 +218,7 @@ def shared_expert(
     experts = _Experts(
         *(w_gate_up, w_down, b_gate_up, b_down, w_up, b_up),
         *(activation, interleaved, swiglu_limit),
+        *(act_scheme, act_scale, inner_scheme, inner_scale, out_dtype),
     )
     if w_output_gate is not None:
         if weights is not None:
@@ -155,12 +233,13 @@ def shared_expert(
         raise ValueError("weight_on_input needs weights")
 
     ffn = OpBuilder("dispatch_ffn_combine")
-    dtype = _stages.gemm_input(ffn, "x", x, "...H")
+    experts.add_input(ffn, x)
     ffn.set_size("k", 1, "the one expert")
     ffn.optional("weights", weights, "...k", FLOATS)
-    transposed = experts.add_operands(ffn, dtype, "")
+    dtype = experts.add_matrices(ffn, "")
     ffn.optional("addend", addend, "...O", (dtype, "f32"))
+    experts.add_formats(ffn)
     region = experts.add_activation(ffn)
-    ffn.attribute("transposed", transposed)
+    ffn.attribute("transposed", experts.transposed)
     ffn.attribute("weight_on_input", weight_on_input)
     return ffn.emit({"y": ffn.type("...O", dtype)}, region)

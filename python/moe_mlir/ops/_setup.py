@@ -1,16 +1,12 @@
 """Steps to take once, when a model is loaded. They compile nothing."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 from .._builder import integer
+from .._frameworks import library_of
 from .._op import Tensor
 from .._operands import common_framework
-
-
-def _library_of(tensor: Any) -> Any:
-    return sys.modules["torch" if hasattr(tensor, "is_cuda") else "numpy"]
 
 
 def _expert_map(local: range, num_experts: int, shared_experts: int, like: Any) -> Any:
@@ -18,7 +14,7 @@ def _expert_map(local: range, num_experts: int, shared_experts: int, like: Any) 
     shared = integer("shared_experts", shared_experts, 0)
     entries = [local.index(e) if e in local else -1 for e in range(num_experts)]
     entries += range(len(local), len(local) + shared)
-    library = _library_of(like)
+    library = library_of(like)
     return library.asarray(entries, dtype=library.int32, device=like.device)
 
 
@@ -78,12 +74,16 @@ def stack_experts(tensors: Sequence[Tensor | None]) -> Tensor | None:
     None, for an expert without a bias, becomes zeros; if all are None, so is the
     result. Matrices that are [in, out] are then passed as `stacked.mT`.
     """
+    return stack("tensors", tensors)
+
+
+def stack(list_name: str, tensors: Any) -> Any:
     if not hasattr(tensors, "__len__") or hasattr(tensors, "shape"):
-        raise TypeError(f"tensors must be a list, not {type(tensors).__name__}")
+        raise TypeError(f"{list_name} must be a list, not {type(tensors).__name__}")
     if not len(tensors):
-        raise ValueError("tensors must hold at least one expert")
+        raise ValueError(f"{list_name} must hold at least one expert")
     given: dict[str, Any] = {
-        f"tensors[{e}]": tensor
+        f"{list_name}[{e}]": tensor
         for e, tensor in enumerate(tensors)
         if tensor is not None
     }
@@ -101,7 +101,7 @@ def stack_experts(tensors: Sequence[Tensor | None]) -> Tensor | None:
                 f"{name} must have the shape {tuple(first.shape)} of {first_name}, "
                 f"not {tuple(tensor.shape)}"
             )
-    library = _library_of(first)
+    library = library_of(first)
     return library.stack(
         [library.zeros_like(first) if t is None else t for t in tensors]
     )

@@ -3,15 +3,41 @@
 from typing import Any
 
 from .._activations import Activation, ActivationLike, limited_swiglu, resolve
-from .._builder import FLOATS, INTEGERS, OpBuilder, are_transposed, flag, number, rank
-from .._op import Tensor, op
+from .._builder import (FLOATS, INTEGERS, OpBuilder, are_transposed, flag, float_dtype, number, rank)
+from .._op import DType, Tensor, op
+from .._quantized import QuantizedTensor
+from ._codes import Codes, add_matrix, check_row_format, needs_quantized
 
 
-def gemm_input(builder: OpBuilder, name: str, value: Any, axes: str) -> str:
-    dtype = builder.operand(name, value, axes, FLOATS)
-    if dtype == "f32" and builder.graph.on_gpu:
+def gemm_input(
+    builder: OpBuilder, name: str, value: Any, axes: str, out_dtype: Any = None
+) -> tuple[str, Codes | None]:
+    """Returns the dtype that the op's other floats follow, and any codes."""
+    if codes := add_matrix(builder, name, value, axes, FLOATS):
+        check_row_format(f"{name}.scheme", codes.format)
+        return float_dtype("out_dtype", out_dtype, "bf16"), codes
+    if value.dtype == "f32" and builder.graph.on_gpu:
         raise TypeError(f"{name} must be bfloat16 or float16 on a GPU, not float32")
-    return dtype
+    return value.dtype, None
+
+
+def result_dtype(out_dtype: Any, dtype: str, name: str, weight: Codes | None) -> str:
+    """Only a quantized `weight`, which is called `name`, lets it be another."""
+    result = float_dtype("out_dtype", out_dtype, dtype)
+    if result != dtype:
+        needs_quantized("out_dtype", name, weight)
+    return result
+
+
+def _add_formats(
+    gemm: OpBuilder, input: Codes | None, name: str, weight: Codes | None
+) -> None:
+    experts = gemm.sizes.get("E")
+    if input:
+        needs_quantized(f"a quantized {input.name}", name, weight)
+        input.add_format(gemm, "input_format", experts)
+    if weight:
+        weight.add_format(gemm, "weight_format", experts)
 
 
 def choose_activation(
@@ -48,18 +74,19 @@ def dense_gemm(
 ) -> Any:
     """`names` are those of `w`, `bias` and the result."""
     gemm, transposed = OpBuilder("grouped_gemm"), are_transposed(w)
-    dtype = gemm_input(gemm, "x", x, "...K")
-    result_dtype = "f32" if float32 else dtype
-    gemm.operand(names[0], w, "NK", (dtype, result_dtype), transposed=transposed)
+    dtype, input = gemm_input(gemm, "x", x, "...K", "float32" if float32 else None)
+    result = "f32" if float32 else dtype
+    weight = add_matrix(gemm, names[0], w, "NK", (dtype, result), transposed=transposed)
     if bias is not None:
         gemm.operand(names[1], bias, "N", (dtype, "f32"), "bias({})")
+    _add_formats(gemm, input, names[0], weight)
     gemm.attribute("transposed", transposed)
-    return gemm.emit({names[2]: gemm.type("...N", result_dtype)})
+    return gemm.emit({names[2]: gemm.type("...N", result)})
 
 
 @op()
 def linear(
-    x: Tensor, w: Tensor, *, bias: Tensor | None = None, float32: bool = False
+    x: Tensor | QuantizedTensor, w: Tensor | QuantizedTensor, *, bias: Tensor | None = None, float32: bool = False
 ) -> Tensor:
     """`x @ w.T + bias` for `x` [..., K], `w` [N, K] and `bias` [N].
 
@@ -70,22 +97,27 @@ def linear(
 
 @op()
 def grouped_gemm(
-    a: Tensor, w: Tensor, offsets: Tensor, *, bias: Tensor | None = None
+    a: Tensor | QuantizedTensor, w: Tensor | QuantizedTensor, offsets: Tensor, *, bias: Tensor | None = None, out_dtype: DType | None = None
 ) -> Tensor:
     """Multiplies each group of rows of `a` [M, K] by its matrix of `w` [E, N, K].
 
     Group e is rows `offsets[e - 1]` up to `offsets[e]`, and gets
     `a @ w[e].T + bias[e]`. If `a` is padded, [E, C, K], group e is that many of
     the first rows of `a[e]`. Rows in no group come out zero.
+
+    `w` may be quantized, and then `a` too. `out_dtype` is then any floats; by
+    default it is that of `a`, or bfloat16.
     """
     gemm, transposed = OpBuilder("grouped_gemm"), are_transposed(w)
-    rows = "EC" if rank(a) == 3 else "?"
-    dtype = gemm_input(gemm, "a", a, f"{rows}K")
-    gemm.operand("w", w, "ENK", (dtype,), transposed=transposed)
+    rows = "EC" if rank(getattr(a, "codes", a)) == 3 else "?"
+    dtype, input = gemm_input(gemm, "a", a, f"{rows}K", out_dtype)
+    weight = add_matrix(gemm, "w", w, "ENK", (dtype,), transposed=transposed)
     gemm.operand("offsets", offsets, "E", INTEGERS)
     gemm.optional("bias", bias, "EN", (dtype, "f32"))
+    _add_formats(gemm, input, "w", weight)
     gemm.attribute("transposed", transposed)
-    return gemm.emit({"product": gemm.type(f"{rows}N", dtype)})
+    result = result_dtype(out_dtype, dtype, "w", weight)
+    return gemm.emit({"product": gemm.type(f"{rows}N", result)})
 
 
 @op(width=("x", -1))
