@@ -218,7 +218,9 @@ class OpBuilder:
                 f"{self._origins['...']}, not {given}"
             )
 
-    def _bind(self, letter: str, name: str, value: Value, axis: int, packed: int) -> None:
+    def _bind(
+        self, letter: str, name: str, value: Value, axis: int, packed: int
+    ) -> None:
         size, shape = value.sizes[axis], value.shape
         if callable(size):
             raise ValueError(f"axis {axis} of {name} may not count tokens")

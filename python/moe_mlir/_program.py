@@ -89,7 +89,9 @@ class Program:
     Programs with the same `source` share their executable.
     """
 
-    def __init__(self, name: str, graph: Graph, returned: Any, schemes: dict[str, Any]) -> None:
+    def __init__(
+        self, name: str, graph: Graph, returned: Any, schemes: dict[str, Any]
+    ) -> None:
         results = list(returned) if isinstance(returned, tuple | list) else [returned]
         if not results or not all(
             isinstance(value, Value) and value.graph is graph for value in results

@@ -19,7 +19,16 @@ def has_usable_gpu():
     return torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--exhaustive", action="store_true", help="run every case on the CPU too"
+    )
+
+
 def pytest_runtest_setup(item):
+    wanted = item.get_closest_marker("gpu") or item.config.getoption("exhaustive")
+    if item.get_closest_marker("exhaustive") and not wanted:
+        pytest.skip("runs on the CPU with --exhaustive")
     if item.get_closest_marker("gpu") and not has_usable_gpu():
         pytest.skip("needs a GPU of compute capability 9.0")
 

@@ -49,7 +49,9 @@ def on(device, *tensors):
 
 def options_on(device, **options):
     return {
-        name: value.to(device) if isinstance(value, torch.Tensor) else value
+        name: value.to(device)
+        if isinstance(value, torch.Tensor | moe_mlir.ops.QuantizedTensor)
+        else value
         for name, value in options.items()
     }
 
@@ -64,6 +66,16 @@ def describe(options):
     if not isinstance(options, dict):
         return str(options)
     return ",".join(name if v is True else f"{name}={v}" for name, v in options.items())
+
+
+def sample(cases, *always):
+    """The named cases as parameters. On the CPU, only those in `always` run."""
+    return [
+        pytest.param(
+            case, id=name, marks=() if name in always else pytest.mark.exhaustive
+        )
+        for name, case in cases.items()
+    ]
 
 
 def random_matrix(*shape, dtype="bf16"):

@@ -5,7 +5,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = "".join(
-    (ROOT / f"docs/{page}.md").read_text() for page in ["python", "porting"]
+    (ROOT / f"docs/{page}.md").read_text()
+    for page in ["python", "porting", "quantization"]
 )
 EXAMPLES = re.findall(r"```python\n(.*?)```", PAGES, re.S)
 

@@ -131,3 +131,46 @@ def test_each_gate_meets_its_own_up(device):
             device, ones(tokens, 128), [[0]] * tokens, [[1]] * tokens, *matrices
         )
         assert_all_near(got, SILU_1 * columns)
+
+
+def fp8_ones(*shape):
+    return ones(*shape).to(torch.float8_e4m3fn)
+
+
+def test_a_dead_expert_gives_zeros(device):
+    matrices = (
+        ops.prepare_weight(fp8_ones(1, n, 128), torch.tensor([1e-23]), "fp8_tensor")
+        for n in (256, 128)
+    )
+    got = experts(
+        device, ones(1, 128), [[0]], [[1]], *matrices, act_scheme="fp8_tensor"
+    )
+    assert_all_near(got, 0)
+
+
+def test_codes_follow_the_rounded_scale(device):
+    scheme = "fp8_group128, rule = power_of_two"
+    codes, scales = ops.quantize(3 * ones(1, 128).to(device), scheme)
+    assert scales.item() == 2**-7
+    assert_all_near(codes, 384)
+
+
+@pytest.mark.parametrize(("start", "want"), [(0, 256), (192, 512)])
+def test_a_shard_of_192(device, start, want):
+    scales, offsets = torch.tensor([[[1.0, 2, 3]]]), torch.tensor([1])
+    whole = ops.prepare_weight(fp8_ones(1, 8, 384), scales, "fp8_block128")
+    shard = ops.shard_weight(whole, "columns", start, start + 192)
+    assert_all_near(ops.grouped_gemm(*on(device, ones(1, 192), shard, offsets)), want)
+
+
+def test_gate_and_up_keep_their_global_scales(device):
+    codes = torch.zeros(1, 32, 8, dtype=torch.uint8)
+    codes[..., 0] = 0x02  # The first column is 1.
+    gate_up = ops.prepare_weight(
+        codes,
+        fp8_ones(1, 32, 1),
+        "nvfp4, row_parts = 2",
+        global_scale=torch.tensor([[1, 1 / 4]]),
+    )
+    got = experts(device, ones(1, 16), [[0]], [[1]], gate_up, ones(1, 16, 16) / 16)
+    assert_all_near(got, 4 * SILU_1)

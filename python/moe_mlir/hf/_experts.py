@@ -33,24 +33,25 @@ def as_dtype(tensor: Any, dtype: Any) -> Any:
     return tensor if tensor.dtype == dtype else tensor.to(dtype)
 
 
-def _fp8_matrix(experts: Any, name: str, parts: int) -> ops.QuantizedTensor:
+def _fp8_matrix(experts: Any, name: str, is_gated: bool) -> ops.QuantizedTensor:
     codes, scales = getattr(experts, name), getattr(experts, f"{name}_scale_inv")
     if codes.dtype == torch.int8:
         scheme = "mxfp4, scale = f32" if scales.dtype == torch.float32 else "mxfp4"
         return ops.QuantizedTensor(codes, scales, scheme)
     rows, columns = experts.block_size or ("*", "*")
     scheme = f"fp8_block128, block = [{rows}, {columns}]"
-    # Gate and up are quantized apart, and their scales then concatenated.
-    if parts == 2 and (rows == "*" or codes.shape[1] // 2 % rows):
+    # A checkpoint's gate and up were quantized apart. That shows if a block is ragged.
+    whole, rest = (0, 1) if rows == "*" else divmod(codes.shape[1] // 2, rows)
+    if is_gated and rest and scales.shape[1:2] == (2 * (whole + 1),):
         scheme += ", row_parts = 2"
     return ops.QuantizedTensor(codes, scales, scheme)
 
 
 def _fp8_options(experts: Any) -> dict[str, Any]:
-    first, parts = ("gate_up_proj", 2) if experts.has_gate else ("up_proj", 1)
+    first = "gate_up_proj" if experts.has_gate else "up_proj"
     options: dict[str, Any] = {
-        "w_gate_up": _fp8_matrix(experts, first, parts),
-        "w_down": _fp8_matrix(experts, "down_proj", 1),
+        "w_gate_up": _fp8_matrix(experts, first, experts.has_gate),
+        "w_down": _fp8_matrix(experts, "down_proj", False),
     }
     if experts.activation_scheme == "static":
         return options | {

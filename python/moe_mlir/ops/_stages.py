@@ -3,7 +3,16 @@
 from typing import Any
 
 from .._activations import Activation, ActivationLike, limited_swiglu, resolve
-from .._builder import (FLOATS, INTEGERS, OpBuilder, are_transposed, flag, float_dtype, number, rank)
+from .._builder import (
+    FLOATS,
+    INTEGERS,
+    OpBuilder,
+    are_transposed,
+    flag,
+    float_dtype,
+    number,
+    rank,
+)
 from .._op import DType, Tensor, op
 from .._quantized import QuantizedTensor
 from ._codes import Codes, add_matrix, check_row_format, needs_quantized
@@ -86,7 +95,11 @@ def dense_gemm(
 
 @op()
 def linear(
-    x: Tensor | QuantizedTensor, w: Tensor | QuantizedTensor, *, bias: Tensor | None = None, float32: bool = False
+    x: Tensor | QuantizedTensor,
+    w: Tensor | QuantizedTensor,
+    *,
+    bias: Tensor | None = None,
+    float32: bool = False,
 ) -> Tensor:
     """`x @ w.T + bias` for `x` [..., K], `w` [N, K] and `bias` [N].
 
@@ -97,7 +110,12 @@ def linear(
 
 @op()
 def grouped_gemm(
-    a: Tensor | QuantizedTensor, w: Tensor | QuantizedTensor, offsets: Tensor, *, bias: Tensor | None = None, out_dtype: DType | None = None
+    a: Tensor | QuantizedTensor,
+    w: Tensor | QuantizedTensor,
+    offsets: Tensor,
+    *,
+    bias: Tensor | None = None,
+    out_dtype: DType | None = None,
 ) -> Tensor:
     """Multiplies each group of rows of `a` [M, K] by its matrix of `w` [E, N, K].
 
