@@ -13,7 +13,7 @@ from ._program import LaunchCache, Program, build_program, needs_dispatcher
 from ._quantized import QuantizedTensor, assemble, part_names, take_apart
 
 # A PyTorch tensor, a NumPy array, or what stands for one while `trace` runs.
-Tensor = TypeVar("Tensor")
+Tensor = TypeVar("Tensor", bound=Any)
 # A dtype of either library, or its name.
 DType = TypeVar("DType")
 

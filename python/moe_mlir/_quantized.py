@@ -18,9 +18,9 @@ class QuantizedTensor(NamedTuple):
 
     def to(self, device: Any) -> "QuantizedTensor":
         """Moves PyTorch's tensors to `device`."""
-        return self._make(
-            part.to(device=device) if hasattr(part, "to") else part for part in self
-        )
+        parts: Iterable[Any] = self
+        moved = (p.to(device=device) if hasattr(p, "to") else p for p in parts)
+        return QuantizedTensor(*moved)
 
 
 def part_names(name: str) -> tuple[str, ...]:

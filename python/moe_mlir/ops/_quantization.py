@@ -73,7 +73,7 @@ def quantize_blocks(
     if not is_computed:
         format = with_scale_type(format, scale)
     step.operand("x", x, _axes(format, x, scale, offsets), FLOATS)
-    sizes: Any = x.sizes  # type: ignore[attr-defined]
+    sizes = x.sizes
     if alignment is not None:
         alignment = integer("alignment", alignment, most=MAX_SIZE)
         if alignment % format.codes_per_byte:
@@ -165,7 +165,7 @@ def round_trip(
 ) -> Tensor:
     results = quantize_blocks(x, scheme, scale, zero_point, offsets)
     quantized = as_quantized(results, scheme, scale, zero_point)
-    dtype = x.dtype_name  # type: ignore[attr-defined]
+    dtype = x.dtype_name
     return dequantize_blocks(*quantized, offsets, dtype)
 
 
@@ -183,7 +183,7 @@ def _scalar_if_single(format: Format, parameter: Any) -> Any:
 
 def _as_matrix(format: Format, x: Any, scale: Any) -> Any:
     """The dialect's scale for a "tensor" spans only its last two axes."""
-    shape = getattr(x, "shape", ())
+    shape: tuple[int, ...] = getattr(x, "shape", ())
     if not format.is_per_tensor or format.row_parts > 1 or len(shape) in (0, 2):
         return x
     if scale is not None and len(shape) > 2:
@@ -223,7 +223,7 @@ def quantize(
     )
     codes, scales, _, zero_points, _ = as_quantized(results, scheme, scale, zero_point)
     if rows is not x:
-        codes = codes.reshape(*x.shape[:-1], codes.shape[-1])  # type: ignore[attr-defined]
+        codes = codes.reshape(*x.shape[:-1], codes.shape[-1])
     if scale is None:
         scales = _scalar_if_single(format, scales)
         zero_points = _scalar_if_single(format, zero_points)
@@ -269,7 +269,7 @@ def fake_quantize(
     given = [_scalar_if_single(format, value) for value in (scale, zero_point)]
     rows = _as_matrix(format, x, scale)
     values = round_trip(rows, scheme, given[0], given[1], offsets)
-    return values if rows is x else values.reshape(x.shape)  # type: ignore[attr-defined]
+    return values if rows is x else values.reshape(x.shape)
 
 
 @op()

@@ -88,7 +88,7 @@ def quantize_input(
 
     swizzle = flag("is_scale_swizzled", is_scale_swizzled)
     if name == "nvfp4":
-        rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])  # type: ignore
+        rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
         codes, scales = quantize(rows, name, scale=scale, swizzle=swizzle)
         return codes, scales
     alignment = integer("mx_alignment", mx_alignment, 0) or 32

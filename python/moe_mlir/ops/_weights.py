@@ -48,7 +48,8 @@ def _tensors(weight: QuantizedTensor) -> dict[str, Any]:
 def _checked(weight: QuantizedTensor) -> QuantizedTensor:
     """Checks it now, as its op will."""
     if not is_dynamo_compiling():
-        check, values = OpBuilder("weight"), Graph(_tensors(weight)).arguments
+        check = OpBuilder("weight")
+        values: dict[str, Any] = Graph(_tensors(weight)).arguments
         codes = Codes("codes", weight._replace(**values), "")
         codes.add(check, "NK" if weight.codes.ndim == 2 else "ENK")
         codes.add_format(check, "format", check.sizes.get("E"))
