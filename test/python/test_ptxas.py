@@ -9,6 +9,7 @@ import pytest
 import moe_mlir
 from inputs import Layer, compile_function
 from programs import PROGRAMS
+from quantization_programs import QUANTIZATIONS
 
 pytestmark = pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas on PATH")
 
@@ -74,6 +75,12 @@ def test_routing_kernels(name, tmp_path):
 def test_linalg_kernels(name, tmp_path):
     options = {"gemm-plan": "rows:16"}
     assert_clean(compile_function(name, "cuda", **options), tmp_path)
+
+
+@pytest.mark.parametrize("name", QUANTIZATIONS)
+def test_quantization_kernels(name, tmp_path):
+    source = QUANTIZATIONS[name].source()
+    assert_clean(moe_mlir.compile(source, target="sm_90a"), tmp_path)
 
 
 def test_a_stack_frame_is_noticed(tmp_path):

@@ -215,7 +215,7 @@ SmallVector<Chunk> PieceKernel::getChunks(const Piece &piece, I32 row,
 
 void PieceKernel::forEachBatch(const Piece &piece,
                                function_ref<void(ArrayRef<Chunk>)> body) {
-  loop(0, piece.height, plan.batchRows, [&](I32 row) {
+  loop(0, select(piece.isReal, piece.height, 0), plan.batchRows, [&](I32 row) {
     loop(0, piece.width, plan.batchColumns * plan.chunkLength,
          [&](I32 column) { body(getChunks(piece, row, column)); });
   });

@@ -20,6 +20,8 @@ def ConvertMoEToGPUPass : Pass<"convert-moe-to-gpu", "::mlir::ModuleOp"> {
     at most 2 MiB. Launches carry `moe.overlap`: the kernel may start before the
     previous one has ended, and waits for it by itself.
 
+    A `moe.quantize` that only its `moe.dequantize` uses runs in that op's kernel.
+
     GEMMs take inputs of `bf16` and `f16`. Sizes that TMA cannot address get a
     slower loader, and a remark. Dense products with few results run in a
     simpler projection kernel; so do all with an `f32` weight, with a remark.
