@@ -90,6 +90,7 @@ struct FuseElementwisePass final
     linalg::populateFoldUnitExtentDimsPatterns(simplifications, unitAxes);
     linalg::populateFoldUnitExtentDimsCanonicalizationPatterns(simplifications,
                                                                unitAxes);
+    linalg::populateMoveInitOperandsToInputPattern(simplifications);
     apply(std::move(simplifications));
 
     RewritePatternSet fusions(&getContext());

@@ -56,8 +56,9 @@ def options_on(device, **options):
     }
 
 
-def compile_function(name, device, **options):
-    source = (Path(__file__).parent / "functions" / f"{name}.mlir").read_text()
+def compile_file(path, device, **options):
+    """`path` starts at the repository's root."""
+    source = (Path(__file__).parents[2] / path).read_text()
     return moe_mlir.compile(source, target=TARGETS[device], options=options)
 
 

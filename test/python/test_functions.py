@@ -6,12 +6,12 @@ from torch.nn import functional
 
 import moe_mlir
 import reference
-from inputs import TARGETS, Layer, compile_function, on, random_matrix
+from inputs import TARGETS, Layer, compile_file, on, random_matrix
 from reference import assert_rows_close, exact, same_bits
 
 
 def test_norm_layer_scale_and_residual(device):
-    executable = compile_function("decoder", device, remarks=True)
+    executable = compile_file("examples/decoder.mlir", device, remarks=True)
     assert "fused mulf into 'moe.dispatch_ffn_combine'" in executable.remarks
     assert "fused addf into 'moe.dispatch_ffn_combine'" in executable.remarks
 
@@ -35,7 +35,7 @@ def test_norm_layer_scale_and_residual(device):
 
 
 def test_every_kind_of_loop(device):
-    executable = compile_function("loops", device)
+    executable = compile_file("test/python/loops.mlir", device)
     table = random_matrix(10, 24, dtype="f16")
     matrix = torch.arange(1.0, 7).view(2, 3).double()
     for tokens in 0, 1, 7, 300:
@@ -57,6 +57,23 @@ def test_every_kind_of_loop(device):
         assert_rows_close(padded, functional.pad(both, (2, 4)))
         bias = torch.tensor([1, -2, 4])
         assert_rows_close(product, exact(embeddings)[:, 5:7] @ matrix + bias)
+
+
+def test_an_assertion_on_sizes_is_an_error_of_the_call(device):
+    source = """
+    func.func @f(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %c0 = arith.constant 0 : index
+      %size = tensor.dim %x, %c0 : tensor<?xf32>
+      %has_some = arith.cmpi ne, %size, %c0 : index
+      cf.assert %has_some, "needs a token"
+      %y = arith.negf %x : tensor<?xf32>
+      return %y : tensor<?xf32>
+    }"""
+    executable = moe_mlir.compile(source, target=TARGETS[device])
+    x = torch.randn(300, device=device)
+    assert torch.equal(executable(x), -x)
+    with pytest.raises(ValueError, match=r"needs a token \(from axis 0 of input 'x'"):
+        executable(x[:0])
 
 
 NORM = """
@@ -102,7 +119,7 @@ def test_residual_and_norm_with_constant_weights(device, width):
     text = gain.view(torch.uint8).numpy().tobytes().hex()
     source = NORM.format(width=width, gain=text)
     executable = moe_mlir.compile(source, target=TARGETS[device])
-    assert executable.kernel_names == (["moe_reduce"] if device == "cuda" else [])
+    assert moe_mlir.compile(source, target="sm_90a").kernel_names == ["moe_reduce"]
     x, y = torch.randn(2, 37, width).bfloat16()
     h, normed = executable(*on(device, x.clone(), y.clone()))
     assert same_bits(h.cpu(), x + y)

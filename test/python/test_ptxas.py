@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import moe_mlir
-from inputs import Layer, compile_function
+from inputs import Layer, compile_file
 from programs import PROGRAMS
 from quantization_programs import QUANTIZATIONS
 
@@ -71,10 +71,10 @@ def test_routing_kernels(name, tmp_path):
     assert_clean(moe_mlir.compile(source, target="sm_90a", options=options), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["decoder", "loops"])
-def test_linalg_kernels(name, tmp_path):
+@pytest.mark.parametrize("path", ["examples/decoder.mlir", "test/python/loops.mlir"])
+def test_linalg_kernels(path, tmp_path):
     options = {"gemm-plan": "rows:16"}
-    assert_clean(compile_function(name, "cuda", **options), tmp_path)
+    assert_clean(compile_file(path, "cuda", **options), tmp_path)
 
 
 @pytest.mark.parametrize("name", QUANTIZATIONS)

@@ -124,7 +124,8 @@ static func::FuncOp cloneAsShapeFunction(func::FuncOp function) {
   // Launches, stores and the like cannot change a size.
   shapes.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
     if (op->use_empty() && op->getNumRegions() == 0 &&
-        !op->hasTrait<OpTrait::IsTerminator>() && !isMemoryEffectFree(op))
+        !op->hasTrait<OpTrait::IsTerminator>() && !isMemoryEffectFree(op) &&
+        !assertsSizes(op))
       op->erase();
   });
   insertChecks(shapes);
@@ -315,6 +316,9 @@ struct PrepareEntryPointsPass
       function.walk(expandReshape);
       if (failed(createShapeFunction(function, patterns)))
         return signalPassFailure();
+      for (Operation &op : llvm::make_early_inc_range(function.front()))
+        if (assertsSizes(&op))
+          op.erase();
     }
   }
 };

@@ -6,8 +6,10 @@
 #include "moe/Dialect/MoEOps.h"
 #include "moe/Dialect/ShapeSignature.h"
 
+#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/IndexingMapOpInterface.h"
 #include "llvm/ADT/MapVector.h"
@@ -226,13 +228,32 @@ static void check(Checker &c, tensor::InsertSliceOp op) {
   checkSlice(c, op, op.getDest());
 }
 
+static void check(Checker &c, cf::AssertOp op) {
+  c.require(op.getArg(), op.getMsg(), c.index(0), c.index(0));
+  op.erase();
+}
+
+bool host::assertsSizes(Operation *op) {
+  if (!isa<cf::AssertOp>(op) || !isa<func::FuncOp>(op->getParentOp()))
+    return false;
+  BackwardSliceOptions options;
+  options.omitBlockArguments = true;
+  options.filter = [](Operation *step) { return !isa<tensor::DimOp>(step); };
+  SetVector<Operation *> steps;
+  (void)getBackwardSlice(op, &steps, options);
+  return llvm::all_of(steps, [](Operation *step) {
+    return step->getNumRegions() == 0 &&
+           llvm::none_of(step->getOperandTypes(), llvm::IsaPred<ShapedType>);
+  });
+}
+
 void host::insertSizeChecks(Operation *op) {
   Checker c(op);
   llvm::TypeSwitch<Operation *>(op)
-      .Case<ShapeSignatureOpInterface, IndexingMapOpInterface, tensor::CastOp,
-            tensor::ConcatOp, tensor::EmptyOp, tensor::ExpandShapeOp,
-            tensor::ExtractSliceOp, tensor::InsertSliceOp>(
-          [&](auto typed) { check(c, typed); });
+      .Case<ShapeSignatureOpInterface, IndexingMapOpInterface, cf::AssertOp,
+            tensor::CastOp, tensor::ConcatOp, tensor::EmptyOp,
+            tensor::ExpandShapeOp, tensor::ExtractSliceOp,
+            tensor::InsertSliceOp>([&](auto typed) { check(c, typed); });
 }
 
 void host::guardDivision(Operation *op) {

@@ -13,6 +13,9 @@ namespace mlir::moe::host {
 /// about dynamic sizes.
 void insertSizeChecks(Operation *op);
 
+/// Tells whether `op` is a `cf.assert` that insertSizeChecks can replace.
+bool assertsSizes(Operation *op);
+
 /// If `op` divides integers, makes a divisor of zero fail a check instead of
 /// trapping, since the code after a failed check still runs.
 void guardDivision(Operation *op);

@@ -64,8 +64,17 @@ static void launchSequence(MutableArrayRef<LoopNest> nests,
     while (begin != nests.begin() &&
            begin[-1].canShareRows({begin, end}, rowLoops))
       --begin;
-    while (end != nests.end() && end->canShareRows({begin, end}, rowLoops))
-      ++end;
+    while (end != nests.end()) {
+      // The fill of a new accumulator is tied to the rows only by its user.
+      if (end->canShareRows({begin, end}, rowLoops))
+        end += 1;
+      else if (end + 1 != nests.end() &&
+               end[1].canShareRows({begin, end}, rowLoops) &&
+               end->canShareRows({begin, end + 2}, rowLoops))
+        end += 2;
+      else
+        break;
+    }
 
     launchEach({nests.begin(), begin}, library);
     for (LoopNest &nest : llvm::make_range(begin, end))

@@ -250,6 +250,8 @@ bool LoopNest::canShareRows(ArrayRef<LoopNest> others,
   // Only a buffer in common shows that the numbers of rows agree.
   bool isConnected = false;
   for (const LoopNest &other : others) {
+    if (&other == this)
+      continue;
     for (const Access &theirs : other.accesses) {
       for (const Access &ours : accesses) {
         if (ours.buffer == theirs.buffer && staysInRow(ours, rowLoops) &&

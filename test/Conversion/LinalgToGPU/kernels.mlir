@@ -36,6 +36,17 @@ func.func @same_rows(%x: memref<?x64xf32>, %sums: memref<?xf32>, %zero: f32) {
 
 // -----
 
+// CHECK-LABEL: func @two_reductions(
+// CHECK:       gpu.launch_func @moe_reduce
+func.func @two_reductions(%x: memref<?x64xf32>, %a: memref<?xf32>, %b: memref<?xf32>, %one: f32) {
+  linalg.reduce { arith.addf } ins(%x : memref<?x64xf32>) outs(%a : memref<?xf32>) dimensions = [1]
+  linalg.fill ins(%one : f32) outs(%b : memref<?xf32>)
+  linalg.reduce { arith.mulf } ins(%x : memref<?x64xf32>) outs(%b : memref<?xf32>) dimensions = [1]
+  return
+}
+
+// -----
+
 // Each row of the second op needs the sums of all rows.
 // CHECK-LABEL: func @other_rows(
 // CHECK:       gpu.launch_func @moe_reduce

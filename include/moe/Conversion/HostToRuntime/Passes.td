@@ -17,7 +17,8 @@ def PrepareEntryPointsPass
     size of every result. It calls `@moe.check` for each thing that dynamic
     sizes leave open: that the operands of `moe` and `linalg` ops agree, that
     rows and slots fit in 31 bits, and that casts, reshapes and slices are
-    valid. A size that depends on a tensor's contents is an error.
+    valid. Each `cf.assert` on sizes in the function's block moves there too. A
+    size that depends on a tensor's contents is an error.
 
     `tensor.reshape` becomes a collapse and an expansion, which need no tensor
     of sizes in memory.
