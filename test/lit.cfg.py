@@ -43,6 +43,15 @@ config.test_exec_root = str(binary_dir / "test")
 # A program that links an instrumented library needs the sanitizers too.
 sanitize = f" -fsanitize={config.sanitizers}" if config.sanitizers else ""
 config.substitutions += [
+    # Runs @main of bufferized upstream IR, with upstream's tools alone.
+    (
+        "%{execute-buffers}",
+        "mlir-opt -convert-linalg-to-loops -expand-strided-metadata -lower-affine"
+        " -convert-scf-to-cf -convert-to-llvm -reconcile-unrealized-casts"
+        " | mlir-runner -entry-point-result=void"
+        " -shared-libs=%{llvm-lib}/libmlir_runner_utils.so"
+        " -shared-libs=%{llvm-lib}/libmlir_c_runner_utils.so",
+    ),
     ("%{cc}", config.c_compiler + sanitize),
     ("%{cmake}", config.cmake),
     ("%{examples}", str(source_dir / "examples")),

@@ -7,9 +7,11 @@
 #include "moe/Conversion/HostToRuntime/Passes.h"
 #include "moe/Conversion/LinalgToGPU/Passes.h"
 #include "moe/Conversion/MoEToGPU/Passes.h"
+#include "moe/Conversion/MoEToStandard/BufferizableOpInterfaceImpl.h"
 #include "moe/Conversion/MoEToStandard/Passes.h"
 #include "moe/Dialect/MoEDialect.h"
 #include "moe/Transforms/Passes.h"
+#include "moe/Transforms/TilingInterfaceImpl.h"
 
 #include "llvm/Support/Threading.h"
 
@@ -17,6 +19,8 @@ using namespace mlir;
 
 void moe::registerDialect(DialectRegistry &registry) {
   registry.insert<MoEDialect>();
+  registerBufferizableOpInterfaceExternalModels(registry);
+  registerTilingInterfaceExternalModels(registry);
 }
 
 void moe::registerPasses() {

@@ -6,6 +6,10 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/IR/Threading.h"
+#include "mlir/Target/LLVM/NVVM/Target.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 
 namespace mlir::moe {
 #define GEN_PASS_DEF_SERIALIZEKERNELSPASS
@@ -46,6 +50,13 @@ static gpu::ObjectAttr serialize(gpu::GPUModuleOp module) {
 namespace {
 struct SerializeKernelsPass
     : moe::impl::SerializeKernelsPassBase<SerializeKernelsPass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registerGPUDialectTranslation(registry);
+    registerLLVMDialectTranslation(registry);
+    registerNVVMDialectTranslation(registry);
+    NVVM::registerNVVMTargetInterfaceExternalModels(registry);
+  }
+
   void runOnOperation() override {
     auto modules = llvm::to_vector(getOperation().getOps<gpu::GPUModuleOp>());
     SmallVector<Attribute> objects(modules.size());

@@ -1,4 +1,5 @@
 add_moe_library(MoEDialect
+  Bytecode.cpp
   Canonicalization.cpp
   DispatchOps.cpp
   ExpertOps.cpp

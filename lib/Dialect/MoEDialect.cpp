@@ -1,6 +1,7 @@
 //===- MoEDialect.cpp - The moe dialect -----------------------------------===//
 
 #include "moe/Dialect/MoEDialect.h"
+#include "Bytecode.h"
 #include "moe/Dialect/MoEOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -38,5 +39,5 @@ void MoEDialect::initialize() {
 #define GET_OP_LIST
 #include "moe/Dialect/MoEOps.cpp.inc"
       >();
-  addInterfaces<MoEInlinerInterface>();
+  addInterfaces<MoEBytecodeInterface, MoEInlinerInterface>();
 }

@@ -5,6 +5,7 @@ add_moe_library(MoETransforms
   InferShapes.cpp
   Layer.cpp
   MatmulToGemm.cpp
+  TilingInterfaceImpl.cpp
 
   LINK_LIBS
   MoEDialect

@@ -12,11 +12,14 @@ include "moe/Dialect/MoEInterfaces.td"
 // An op on tensors. Its `describeShapes` drives inference and reification.
 class MoE_TensorOp<string mnemonic, list<Trait> traits = []>
     : Op<MoE_Dialect, mnemonic, traits # [
-        Pure, InferTypeOpAdaptorWithIsCompatible,
+        NoMemoryEffect, DeclareOpInterfaceMethods<ConditionallySpeculatable>,
+        InferTypeOpAdaptorWithIsCompatible,
         DeclareOpInterfaceMethods<MoE_ShapeSignatureOpInterface>,
         DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
                                   ["reifyResultShapes"]>]> {
   let hasVerifier = 1;
+  // See lib/Dialect/Bytecode.cpp.
+  let useCustomPropertiesEncoding = 1;
   code extraMethods = "";
   let extraClassDeclaration = extraMethods # [{
     static void describeShapes(Adaptor op, ShapeSignature &signature);
@@ -31,6 +34,11 @@ class MoE_TensorOp<string mnemonic, list<Trait> traits = []>
       ShapeSignature signature;
       describeShapes(adaptor, signature);
       return signature.inferResultTypes(location, types);
+    }
+    // A condition around the op may be what makes its dynamic sizes agree.
+    Speculation::Speculatability $cppClass::getSpeculatability() {
+      return ShapeSignature(*this).getRuntimeChecks().empty()
+          ? Speculation::Speculatable : Speculation::NotSpeculatable;
     }
     // The verifier says which element types a result may have.
     bool $cppClass::isCompatibleReturnTypes(TypeRange lhs, TypeRange rhs) {

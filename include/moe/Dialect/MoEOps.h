@@ -35,4 +35,16 @@ LogicalResult verifyStaticSizes(Operation *root);
 #define GET_OP_CLASSES
 #include "moe/Dialect/MoEOps.h.inc"
 
+namespace mlir::moe {
+
+/// Attaches the external model `Model` to every moe op that works on tensors.
+template <typename Model>
+void attachToTensorOps(MLIRContext *context) {
+  for (RegisteredOperationName name : context->getRegisteredOperations())
+    if (name.hasInterface<ShapeSignatureOpInterface>())
+      name.attachInterface<Model>();
+}
+
+} // namespace mlir::moe
+
 #endif // MOE_DIALECT_MOEOPS_H

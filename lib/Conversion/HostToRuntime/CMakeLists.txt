@@ -15,6 +15,7 @@ add_moe_library(MoEHostToRuntime
   LINK_LIBS
   MoEDialect
   MLIRAffineDialect
+  MLIRArithValueBoundsOpInterfaceImpl
   MLIRBufferizationDialect
   MLIRFuncDialect
   MLIRGPUDialect

@@ -1,4 +1,5 @@
 add_moe_library(MoEToStandard
+  BufferizableOpInterfaceImpl.cpp
   Codes.cpp
   Decompose.cpp
   Dispatch.cpp

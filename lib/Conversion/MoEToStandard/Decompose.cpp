@@ -406,13 +406,17 @@ void addDecompositions(RewritePatternSet &patterns) {
 struct DecomposePass : moe::impl::DecomposePassBase<DecomposePass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    addDecompositions<ActivationOp, AlignBlocksOp, CombineOp, CountTokensOp,
-                      DequantizeOp, DispatchFFNCombineOp, GroupedGemmOp,
-                      MapExpertsOp, PackRoutingOp, PermuteOp, QuantizeOp,
-                      SwizzleScalesOp, TopKGatingOp, UnpermuteOp,
-                      UnswizzleScalesOp>(patterns);
+    populateDecompositionPatterns(patterns);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
   }
 };
 
 } // namespace
+
+void moe::populateDecompositionPatterns(RewritePatternSet &patterns) {
+  addDecompositions<ActivationOp, AlignBlocksOp, CombineOp, CountTokensOp,
+                    DequantizeOp, DispatchFFNCombineOp, GroupedGemmOp,
+                    MapExpertsOp, PackRoutingOp, PermuteOp, QuantizeOp,
+                    SwizzleScalesOp, TopKGatingOp, UnpermuteOp,
+                    UnswizzleScalesOp>(patterns);
+}

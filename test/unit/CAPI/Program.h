@@ -3,13 +3,12 @@
 #ifndef MOE_TEST_UNIT_CAPI_PROGRAM_H
 #define MOE_TEST_UNIT_CAPI_PROGRAM_H
 
+#include "../Sources.h"
 #include "TestSupport.h"
 #include "moe-c/Compiler.h"
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <numeric>
 #include <vector>
 
@@ -32,14 +31,6 @@ struct Array {
   std::vector<int64_t> shape;
   std::vector<float> values;
 };
-
-/// Reads a file of the repository.
-inline std::string readSource(const std::string &path) {
-  std::ifstream file(
-      std::filesystem::canonical("/proc/self/exe").parent_path() /
-      MOE_SOURCE_DIR / path);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 struct Program {
   explicit Program(const std::string &source, const char *target = "cpu",

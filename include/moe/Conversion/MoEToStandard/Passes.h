@@ -5,7 +5,14 @@
 
 #include "mlir/Pass/Pass.h"
 
+namespace mlir {
+class RewritePatternSet;
+} // namespace mlir
+
 namespace mlir::moe {
+
+/// Adds the patterns of `moe-decompose`, one for each op.
+void populateDecompositionPatterns(RewritePatternSet &patterns);
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
