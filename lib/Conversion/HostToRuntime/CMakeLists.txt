@@ -15,8 +15,9 @@ add_moe_library(MoEHostToRuntime
   LINK_LIBS
   MoEDialect
   MLIRAffineDialect
+  MLIRArithTransforms
   MLIRArithValueBoundsOpInterfaceImpl
-  MLIRBufferizationDialect
+  MLIRBufferizationTransforms
   MLIRFuncDialect
   MLIRGPUDialect
   MLIRLinalgDialect
@@ -24,6 +25,8 @@ add_moe_library(MoEHostToRuntime
   MLIRMemRefTransforms
   MLIRPass
   MLIRSCFTransforms
+  MLIRTensorInferTypeOpInterfaceImpl
+  MLIRTensorTransforms
   MLIRTransformUtils
   MLIRValueBoundsOpInterface
   )

@@ -109,7 +109,7 @@ TEST(BareContextTest, EachPassDoesWhatItDoesInAFullContext) {
 
   ASSERT_FALSE(getOurPasses().empty());
   for (const Step &step :
-       collectSteps(full, readSource("test/Tools/Inputs/layer.mlir"))) {
+       collectSteps(full, readSource("test/python/functions/decoder.mlir"))) {
     SCOPED_TRACE(step.pass);
     EXPECT_TRUE(run(bare, step) == run(full, step));
   }
