@@ -13,6 +13,7 @@ add_moe_library(MoETransforms
   MLIRLinalgTransforms
   MLIRMemRefTransforms
   MLIRPass
+  MLIRTensorInferTypeOpInterfaceImpl
   MLIRTilingInterface
   MLIRTransformUtils
   )

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Tensor/IR/TensorInferTypeOpInterfaceImpl.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::moe {
@@ -81,6 +82,11 @@ static void separateFills(linalg::LinalgOp op) {
 namespace {
 struct FuseElementwisePass final
     : moe::impl::FuseElementwisePassBase<FuseElementwisePass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    tensor::registerInferTypeOpInterfaceExternalModels(registry);
+  }
+
   void runOnOperation() override {
     getOperation()->walk(generalize);
     // Axes of size 1 go first: the reshapes that add them would stop fusion.
