@@ -97,3 +97,18 @@ func.func @swizzles(%x: tensor<131x96xbf16>, %g: tensor<f32>) -> tensor<256x8xf8
   %again = moe.swizzle_scales %scales : (tensor<131x6xf8E4M3FN>) -> tensor<256x8xf8E4M3FN>
   return %again : tensor<256x8xf8E4M3FN>
 }
+
+// -----
+
+// CHECK-LABEL: func @permuted_codes(
+// CHECK: gpu.launch_func @moe_sort
+// CHECK: gpu.launch_func @moe_gather_rows::
+// CHECK: gpu.module @moe_gather_rows
+// CHECK: llvm.load {{.*}} -> vector<16xi8>
+func.func @permuted_codes(%x: tensor<4x64xf8E4M3FN>, %ids: tensor<4x2xi32>)
+    -> tensor<8x64xf8E4M3FN> {
+  %rows, %offsets, %positions = moe.permute %x, %ids num_experts(4)
+      : (tensor<4x64xf8E4M3FN>, tensor<4x2xi32>)
+      -> (tensor<8x64xf8E4M3FN>, tensor<4xi32>, tensor<4x2xi32>)
+  return %rows : tensor<8x64xf8E4M3FN>
+}
