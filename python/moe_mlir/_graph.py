@@ -133,6 +133,12 @@ class Graph:
         self._ops.append("\n".join(lines) + (f" {region}" if region else ""))
         return values
 
+    def one(self) -> Value:
+        """A float32 tensor without axes that holds 1."""
+        value = Value(self, self._unique("one"), Type((), "f32"))
+        self._ops.append(f"%{value.name} = arith.constant dense<1.0> : {value.type}")
+        return value
+
     def source(self, name: str, results: Sequence[Value]) -> str:
         for argument in self.arguments.values():
             argument.use(0, False)

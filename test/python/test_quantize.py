@@ -49,9 +49,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize(
-    "case", sample(CASES, "fp8-shard", "int8_token", "int4-zeros", "nvfp4-ragged")
-)
+@pytest.mark.parametrize("case", sample(CASES, "fp8-shard", "nvfp4-ragged"))
 def test_scheme(device, case):
     scheme, width, dtype = case
     scale, format = global_scale_for(scheme), format_of(scheme)
@@ -223,6 +221,14 @@ def test_quantize_input(call):
     if scheme == "mxfp8":
         wanted = (wanted.flatten() if swizzled else wanted).view(torch.uint8)
     assert_same(scales, wanted)
+
+
+def test_static_scales_of_tokens():
+    x, scales = varied(9, 192), spread(9, 1)
+    codes, same_scales = ops.quantize_input(x, scales, FP8, True)
+    want = quantization.quantize(x, "fp8_token, rounding = reciprocal", scales)
+    assert_same(codes, want.codes)
+    assert same_scales is scales
 
 
 def test_what_vllm_leaves_alone():

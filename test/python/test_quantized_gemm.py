@@ -94,7 +94,7 @@ GEMMS = {
 }
 
 
-@pytest.mark.parametrize("case", sample(GEMMS, "fp8-block-shard", "w4a8", "nvfp4"))
+@pytest.mark.parametrize("case", sample(GEMMS, "w4a8", "nvfp4-both"))
 def test_gemm(device, case):
     weight = random_weight(case.weight, 4, case.n, case.k)
     values = dequantize(weight)
@@ -199,6 +199,7 @@ LAYERS = {
     "mxfp4-both": Experts("mxfp4", "mxfp4", 256, 192),
     "mxfp4-fp8": Experts("mxfp4", "fp8_tensor", 256, 128, scales=()),
     "nvfp4-both": Experts("nvfp4", "nvfp4", 256, 192, "two", scales=(4,)),
+    "nvfp4-unscaled": Experts("nvfp4", "nvfp4", 128, 128),
     "mxfp6": Experts("mxfp6_e3m2", "mxfp6_e2m3", 192, 128, dtype="f16"),
     "mxfp8": Experts("mxfp8", "mxfp8", 256, 192, "interleaved"),
 }
@@ -249,6 +250,8 @@ def emulate(case, x, ids, weights, options, exact):
     experts = slots[live]
 
     def rounded(rows, scheme, scale):
+        if scale is None and format_of(scheme).rule == "two_level":
+            scale = torch.tensor(1.0)
         if scale is None or scale.ndim == 0:
             return dequantize(quantization.quantize(rows, scheme, scale))
         each = quantization.quantize(rows[:, None], scheme, scale[experts])
@@ -275,7 +278,7 @@ def emulate(case, x, ids, weights, options, exact):
     return total.to(outputs.dtype).double()
 
 
-@pytest.mark.parametrize("case", sample(LAYERS, "fp8-block-shard", "nvfp4-both"))
+@pytest.mark.parametrize("case", sample(LAYERS, "fp8-block-shard"))
 def test_layer(device, case):
     """Requantizing flips codes, so the measure is the error that it causes."""
     options, exact = random_experts(case)
@@ -309,6 +312,7 @@ def test_layer(device, case):
     assert squared_error <= squared_limit
 
 
+@pytest.mark.exhaustive
 def test_forms_without_groups(device):
     """A shared expert, a dense product and padded rows."""
     scheme, x = "fp8_block128", random_rows(24, 256, None, "bf16")

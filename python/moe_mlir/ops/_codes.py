@@ -6,7 +6,7 @@ from typing import Any
 
 from .._builder import OpBuilder, derived
 from .._formats import E8M0, WHOLE, Format, parse_scheme
-from .._graph import Size
+from .._graph import Size, Value
 from .._quantized import QuantizedTensor
 
 
@@ -78,9 +78,13 @@ class Codes:
     def add(self, op: OpBuilder, axes: str, syntax: str = ", {}") -> None:
         """`axes` are those of the floats that the codes stand for."""
         codes, format = self.tensor.codes, self.format
-        # They would be read as signed, which is seldom what their maker meant.
-        if format.element == "int8" and getattr(codes, "dtype_name", 0) == "uint8":
-            raise TypeError(f"{self.name} must be int8, not uint8")
+        if isinstance(codes, Value) and format.code_dtype == "i8":
+            # Unsigned codes of int8 would be misread.
+            allowed = ["int8"] if format.element == "int8" else ["uint8", "int8"]
+            if codes.dtype_name not in allowed:
+                raise TypeError(
+                    f"{self.name} must be {allowed[0]}, not {codes.dtype_name}"
+                )
         dtypes, packed = (format.code_dtype,), format.codes_per_byte
         op.operand(self.name, codes, axes, dtypes, syntax, packed=packed)
         self.sizes = (*codes.sizes[:-1], op.sizes[axes[-1]])
@@ -161,9 +165,10 @@ def add_quantizer(
         # In a shard, the blocks of both operands then end together.
         format = format._replace(offset=(0, weight.format.offset[1] % format.block[1]))
     check_division(f"the input of {weight.name}", format, weight.sizes)
-    is_static = format.is_per_tensor and not format.has_zero_points
-    if not is_static or format.has_global_scale:
-        check_presence(*scale, format, format.has_global_scale)
+    if format.has_global_scale:
+        scale = scale[0], op.graph.one() if scale[1] is None else scale[1]
+    elif not format.is_per_tensor or format.has_zero_points:
+        check_presence(*scale, format, False)
     op.open(f"{keyword}({format.scheme}")
     if scale[1] is not None:
         dtype = "f32" if format.has_global_scale else format.scale

@@ -169,14 +169,15 @@ def round_trip(
     return dequantize_blocks(*quantized, offsets, dtype)
 
 
-def _is_tensor(value: Any) -> bool:
-    return hasattr(value, "reshape")
+def as_rows(tensor: Any) -> Any:
+    return tensor.reshape(math.prod(tensor.shape[:-1]), math.prod(tensor.shape[-1:]))
 
 
 def _scalar_if_single(format: Format, parameter: Any) -> Any:
     """Libraries keep one scale as [], [1] or [1, 1]."""
     is_per_matrix = format.is_per_tensor or format.has_global_scale
-    if is_per_matrix and _is_tensor(parameter) and math.prod(parameter.shape) == 1:
+    is_single = hasattr(parameter, "reshape") and math.prod(parameter.shape) == 1
+    if is_per_matrix and is_single:
         return parameter.reshape(())
     return parameter
 
@@ -190,7 +191,7 @@ def _as_matrix(format: Format, x: Any, scale: Any) -> Any:
         return x
     if isinstance(x, Value):
         raise ValueError(f"in a trace, x must have 2 axes for {format.preset}")
-    return x.reshape(math.prod(shape[:-1]), shape[-1])
+    return as_rows(x)
 
 
 def quantize(

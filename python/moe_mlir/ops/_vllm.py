@@ -7,7 +7,7 @@ from typing import Any
 from .._builder import choice, flag, integer
 from .._frameworks import dtype_name
 from .._op import Tensor
-from ._quantization import as_bytes, fake_quantize, quantize
+from ._quantization import as_bytes, as_rows, fake_quantize, quantize
 
 _MXFP6 = "mxfp6_e3m2", "mxfp6_e2m3"
 _BLOCK_FORMATS = "nvfp4", "mxfp8", "mxfp4", *_MXFP6
@@ -39,6 +39,8 @@ def _byte_scheme(
         return f"{family}_group128, block = [1, {_group_size(block_shape)}]{rule}", None
     if per_token and (scale is None or family == "int8"):
         return f"{family}_token", None
+    if per_token and math.prod(getattr(scale, "shape", ())) != 1:
+        return "fp8_token, rounding = reciprocal", scale
     return f"{family}_tensor", scale
 
 
@@ -88,7 +90,7 @@ def quantize_input(
 
     swizzle = flag("is_scale_swizzled", is_scale_swizzled)
     if name == "nvfp4":
-        rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+        rows = as_rows(x) if getattr(x, "ndim", 0) else x
         codes, scales = quantize(rows, name, scale=scale, swizzle=swizzle)
         return codes, scales
     alignment = integer("mx_alignment", mx_alignment, 0) or 32
@@ -98,9 +100,7 @@ def quantize_input(
 
 def normalize_scales_shape(scales: Any) -> Any:
     """One scale as [1, 1], and others as [rows, last axis]. None stays None."""
-    if scales is None:
-        return None
-    return scales.reshape(math.prod(scales.shape[:-1]), math.prod(scales.shape[-1:]))
+    return None if scales is None else as_rows(scales)
 
 
 def normalize_batched_scales_shape(scales: Any, num_experts: int) -> Any:

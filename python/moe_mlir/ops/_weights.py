@@ -11,7 +11,7 @@ from .._op import Tensor, is_dynamo_compiling
 from .._operands import common_framework
 from .._quantized import QuantizedTensor
 from ._codes import Codes, check_division
-from ._quantization import as_quantized, quantize_blocks
+from ._quantization import as_bytes, as_quantized, quantize_blocks
 from ._setup import stack
 
 
@@ -81,6 +81,8 @@ def prepare_weight(
         _stacked("zero_points", zero_points, none_is_zero=True),
         _stacked("global_scale", global_scale),
     )
+    if str(getattr(weight.codes, "dtype", "")) == "torch.float4_e2m1fn_x2":
+        weight = weight._replace(codes=as_bytes(weight.codes))
     if isinstance(codes, Value):
         if transposed:
             raise ValueError("in a trace, codes cannot be transposed")
@@ -117,7 +119,7 @@ def _global_scale(w: Any, format: Format) -> Any:
     check_division("w", format, w.shape)
     parts = abs(w).reshape(*w.shape[:-2], format.row_parts, -1)
     peak = library.asarray(library.amax(parts, -1), dtype=library.float32)
-    return 448 * 6 / peak.clip(1e-30, None)
+    return library.where(peak > 1e-30, 448 * 6 / peak.clip(1e-30, None), 1)
 
 
 def quantize_weight(w: Tensor, scheme: str) -> QuantizedTensor:
