@@ -5,21 +5,30 @@ add_moe_library(MoEKernels
   Emitter/Host.cpp
   Emitter/Kernel.cpp
   Emitter/Math.cpp
+  Emitter/Packed.cpp
   Emitter/Periodic.cpp
   Emitter/Pointer.cpp
   Emitter/ScalarFunction.cpp
   Emitter/Values.cpp
   Emitter/Warp.cpp
   Emitter/Wgmma.cpp
+  Gemm/Chain.cpp
   Gemm/CostModel.cpp
+  Gemm/DepthOrder.cpp
   Gemm/Epilogue.cpp
-  Gemm/Gemm.cpp
+  Gemm/GemmKernel.cpp
   Gemm/GemmPlan.cpp
+  Gemm/GemmShape.cpp
+  Gemm/InputConversion.cpp
   Gemm/InputLoaders.cpp
   Gemm/Loaders.cpp
+  Gemm/MainLoop.cpp
+  Gemm/SumCorrection.cpp
   Gemm/TileSchedule.cpp
   Gemm/TileTable.cpp
+  Gemm/WeightDecoder.cpp
   Gemm/WeightLoaders.cpp
+  Gemm/WeightScales.cpp
   Projection.cpp
   Quantization/BlockKernel.cpp
   Quantization/Codes.cpp

@@ -5,6 +5,7 @@
 
 #include "moe/Kernels/Emitter/Math.h"
 #include "moe/Kernels/GemmPlan.h"
+#include "moe/Kernels/Quantization.h"
 #include "moe/Kernels/TileTable.h"
 
 namespace mlir::moe::kernels {
@@ -15,20 +16,37 @@ namespace mlir::moe::kernels {
 struct Gemm {
   GemmShape getShape() const;
 
-  Buffer input, weights, result;
+  /// Returns null if the input stays floats.
+  FormatAttr getInputFormat() const {
+    return input.format ? input.format : quantizer.format;
+  }
+  /// Tells whether converting the input needs `offsets`.
+  bool needsOffsets() const;
+
+  QuantizedBuffer input, weights;
+  Buffer result;
   /// The rest is optional.
   Buffer bias, sourceRows;
   const ScalarFunction *activation = nullptr;
   /// With `upWeights`, `weights` and `bias` hold only the gate.
-  Buffer upWeights, upBias;
-  Buffer rowScales;
+  QuantizedBuffer upWeights;
+  Buffer upBias, rowScales;
   bool transposed = false, interleaved = false;
+  /// How to quantize an input of floats. It has no codes, and scales only if
+  /// they are given.
+  QuantizedBuffer quantizer;
+  /// The groups' inclusive ends, if they are ragged.
+  Buffer offsets;
 };
+
+/// Plans `gemms` as planGemms does their shapes. Each takes the result of the
+/// one before, which nothing else may read.
+llvm::Expected<SmallVector<GemmRegime, 4>> planChain(ArrayRef<Gemm> gemms,
+                                                     StringRef forced);
 
 /// Launches a chain of GEMMs over the same groups, each with the plan of the
 /// regime that the row count falls in. `listTiles` launches what fills the
-/// table; nothing may be launched between that and the chain. If it is null,
-/// all rows are one group.
+/// table. If it is null, all rows are one group.
 void launchGemms(Host &host, ArrayRef<Gemm> gemms, ArrayRef<GemmRegime> regimes,
                  function_ref<void(const TileTable &)> listTiles);
 

@@ -76,6 +76,8 @@ struct RowMap {
   Buffer tokens;
   /// Optional: the slots' weights, and where to copy them for each row.
   Buffer weights, scales;
+  /// Optional: where each expert's rows end.
+  Buffer offsets = {};
 };
 
 /// Packs the rows, in any order within an expert, and lists their tiles.
@@ -84,7 +86,7 @@ void launchSortingForGemms(Host &host, const Sorting &sorting,
 
 /// Lays the rows out as `moe.permute` does. A row of no slot gets token -1.
 void launchPermutation(Host &host, const Sorting &sorting, const RowMap &map,
-                       Buffer offsets, bool padded);
+                       bool padded);
 
 void launchTokenCount(Host &host, const Sorting &sorting, Buffer counts);
 

@@ -1,6 +1,7 @@
 //===- ExpertLowering.cpp - GEMMs and activations as launches -------------===//
 
 #include "OpLowering.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "moe/Kernels/Rows.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -12,12 +13,13 @@ using namespace mlir::moe::kernels;
 // Planning
 //===----------------------------------------------------------------------===//
 
-static LogicalResult checkInputType(Operation *op, ShapedType input) {
-  Type type = input.getElementType();
+static LogicalResult checkHalfType(Operation *op, StringRef name,
+                                   Value tensor) {
+  Type type = getElementTypeOrSelf(tensor);
   if (type.isBF16() || type.isF16())
     return success();
-  return op->emitOpError()
-         << "on the GPU expects 'input' of bf16 or f16, but got " << type;
+  return op->emitOpError() << "on the GPU expects '" << name
+                           << "' of bf16 or f16, but got " << type;
 }
 
 static void describePlans(Location loc, ArrayRef<GemmRegime> regimes,
@@ -36,37 +38,56 @@ static void describePlans(Location loc, ArrayRef<GemmRegime> regimes,
   }
 }
 
-/// `plans` are those of one GEMM, or of an expert's two.
-static void remarkOnSlowLoaders(Location loc, ArrayRef<GemmPlan> plans) {
-  for (auto [index, plan] : llvm::enumerate(plans)) {
+/// Tells whether one would expect 8-bit products of these formats.
+static bool suggestsBytes(FormatAttr input, FormatAttr weights) {
+  if (!input || input.hasMXRule())
+    return false;
+  if (input.getElement() == Element::Int8)
+    return weights.isInteger();
+  return input.getElement() == Element::E4M3 &&
+         weights.getElement() == Element::E4M3;
+}
+
+/// `gemms` are one GEMM, or an expert's two.
+static void remarkOnSlowPlans(Location loc, ArrayRef<Gemm> gemms,
+                              ArrayRef<GemmPlan> plans) {
+  for (auto [index, gemm, plan] : llvm::enumerate(gemms, plans)) {
     SmallVector<StringRef, 2> operands;
     if (plan.inputLoad == LoadKind::Elements)
       operands.push_back("input");
     if (plan.weightLoad == LoadKind::Elements)
       operands.push_back("weights");
-    if (operands.empty())
+    bool widens = !plan.inputFormat &&
+                  suggestsBytes(gemm.getInputFormat(), plan.weightFormat);
+    if (operands.empty() && !widens)
       continue;
     InFlightDiagnostic remark = emitRemark(loc, "the GEMM ");
     if (plans.size() > 1)
       remark << (index == 0 ? "of 'w_gate_up' " : "of 'w_down' ");
-    remark << "from width " << plan.depth << " to " << plan.columns
-           << " uses a slow loader for its " << llvm::join(operands, " and ")
+    remark << "from width " << plan.depth << " to " << plan.columns;
+    if (operands.empty()) {
+      remark << " multiplies in 16 bits; in 8 it needs blocks of multiples of "
+                "64, f32 scales for the input, and no zero points but the "
+                "weights' by channel";
+      continue;
+    }
+    remark << " uses a slow loader for its " << llvm::join(operands, " and ")
            << "; the fast one needs multiples of 8";
+    if (plan.weightFormat)
+      remark << ", rows of 16 bytes and blocks of 16 columns";
   }
 }
 
 FailureOr<OpLowering::Regimes>
 OpLowering::planGemms(Location loc, ArrayRef<Gemm> gemms, int64_t minRows) {
-  auto shapes = llvm::map_to_vector(gemms, std::mem_fn(&Gemm::getShape));
-  llvm::Expected<Regimes> regimes =
-      kernels::planGemms(shapes, options.gemmPlan);
+  llvm::Expected<Regimes> regimes = planChain(gemms, options.gemmPlan);
   if (!regimes)
     return emitError(loc) << "invalid gemm-plan: "
                           << toString(regimes.takeError());
   llvm::erase_if(*regimes, [&](const GemmRegime &regime) {
     return regime.maxRows < minRows;
   });
-  remarkOnSlowLoaders(loc, regimes->front().plans);
+  remarkOnSlowPlans(loc, gemms, regimes->front().plans);
   if (options.remarks)
     describePlans(loc, *regimes, minRows);
   return std::move(*regimes);
@@ -79,13 +100,6 @@ OpLowering::planGemms(Location loc, ArrayRef<Gemm> gemms, int64_t minRows) {
 Projection OpLowering::getProjection(GroupedGemmOp op) {
   return {read(op.getInput()), read(op.getWeight()), write(op.getResult()),
           read(op.getBias()), op.getTransposed()};
-}
-
-static Gemm toGemm(const Projection &operands) {
-  Gemm gemm = {operands.input, operands.weights, operands.result,
-               operands.bias};
-  gemm.transposed = operands.transposed;
-  return gemm;
 }
 
 LogicalResult OpLowering::launchDense(Location loc, const Projection &dense,
@@ -107,7 +121,8 @@ LogicalResult OpLowering::launchDense(Location loc, const Projection &dense,
     return success();
   }
 
-  Gemm gemm = toGemm(dense);
+  Gemm gemm = {{dense.input}, {dense.weights}, dense.result, dense.bias};
+  gemm.transposed = dense.transposed;
   FailureOr<Regimes> regimes = planGemms(loc, gemm, maxRows + 1);
   if (failed(regimes))
     return failure();
@@ -120,23 +135,29 @@ LogicalResult OpLowering::launchDense(Location loc, const Projection &dense,
 }
 
 LogicalResult OpLowering::lower(GroupedGemmOp op) {
-  if (failed(checkInputType(op, op.getInput().getType())))
+  if (!op.getInputFormat() && failed(checkHalfType(op, "input", op.getInput())))
     return failure();
-  if (op.isDense())
+  if (op.isDense() && !op.getWeightFormat())
     return waitsForGating(op)
                ? success()
                : launchDense(op.getLoc(), getProjection(op), /*needed=*/true);
 
-  if (failed(checkLimit("experts", op.getWeight().getType().getDimSize(0),
-                        kMaxExperts)))
+  Gemm gemm = {read(op.getQuantizedInput()), read(op.getQuantizedWeight()),
+               write(op.getResult()), read(op.getBias())};
+  gemm.transposed = op.getTransposed();
+  Buffer offsets = read(op.getOffsets());
+  gemm.offsets = op.isPadded() ? Buffer() : offsets;
+  if (failed(checkLimit("experts", gemm.getShape().groups, kMaxExperts)))
     return failure();
-  Gemm gemm = toGemm(getProjection(op));
   FailureOr<Regimes> regimes = planGemms(op.getLoc(), gemm);
   if (failed(regimes))
     return failure();
-  launchGemms(host, gemm, *regimes, [&](const TileTable &tiles) {
-    launchTileListing(host, tiles, read(op.getOffsets()), gemm.result);
-  });
+  auto listTiles = [&](const TileTable &tiles) {
+    launchTileListing(host, tiles, offsets, gemm.result);
+  };
+  launchGemms(host, gemm, *regimes,
+              offsets ? function_ref<void(const TileTable &)>(listTiles)
+                      : nullptr);
   return success();
 }
 
@@ -162,22 +183,27 @@ LogicalResult OpLowering::lower(ActivationOp op) {
 std::array<Gemm, 2> OpLowering::getChain(DispatchFFNCombineOp op,
                                          const ScalarFunction &activation,
                                          I64 rows, Buffer result) {
-  RankedTensorType type = op.getWDown().getType();
-  ArrayRef<int64_t> matrix = type.getShape().take_back(2);
+  Quantized down = op.getQuantizedDown();
   bool transposed = op.getTransposed();
-  Buffer inner =
-      host.allocate({rows, matrix[transposed ? 0 : 1]}, type.getElementType());
+  int64_t width =
+      op.getWDown().getType().getShape().end()[transposed ? -2 : -1];
+  if (down.format && down.format.isPacked())
+    width *= 2;
+  Buffer inner = host.allocate({rows, width}, op.getActivationType());
   if (!result)
-    result = host.allocate({rows, matrix[transposed ? 1 : 0]},
-                           type.getElementType());
+    result = host.allocate(
+        {rows, op.getWDown().getType().getShape().end()[transposed ? -1 : -2]},
+        op.getType().getElementType());
 
-  Gemm first = {read(op.getInput()), read(op.getWGateUp()), inner,
-                read(op.getBGateUp())};
+  Gemm first = {read(op.getQuantizedInput()), read(op.getQuantizedGateUp()),
+                inner, read(op.getBGateUp())};
+  first.quantizer = read(Quantized({}, op.getInputQuantizer()));
   first.activation = &activation;
-  first.upWeights = read(op.getWUp());
+  first.upWeights = read(op.getQuantizedUp());
   first.upBias = read(op.getBUp());
   first.interleaved = op.getInterleaved();
-  Gemm second = {inner, read(op.getWDown()), result, read(op.getBDown())};
+  Gemm second = {{inner}, read(down), result, read(op.getBDown())};
+  second.quantizer = read(Quantized({}, op.getInnerQuantizer()));
   first.transposed = second.transposed = transposed;
   return {first, second};
 }
@@ -204,7 +230,10 @@ LogicalResult OpLowering::lowerSharedExpert(DispatchFFNCombineOp op,
 }
 
 LogicalResult OpLowering::lower(DispatchFFNCombineOp op) {
-  if (failed(checkInputType(op, op.getInput().getType())))
+  // The activation has the type of one of these.
+  if (failed(holdsCodes(op.getInput())
+                 ? checkHalfType(op, "result", op.getResult())
+                 : checkHalfType(op, "input", op.getInput())))
     return failure();
   std::optional<ScalarFunction> activation =
       ScalarFunction::expand(op.getActivation());
@@ -226,6 +255,9 @@ LogicalResult OpLowering::lower(DispatchFFNCombineOp op) {
   std::array gemms = getChain(op, *activation, slots, /*result=*/{});
   gemms.front().sourceRows = map.tokens;
   gemms.front().rowScales = map.scales;
+  if (llvm::any_of(gemms, std::mem_fn(&Gemm::needsOffsets)))
+    gemms.front().offsets = gemms.back().offsets = map.offsets =
+        host.allocate(I64(sorting->expertCount), host.getI32Type());
   FailureOr<Regimes> regimes = planGemms(op.getLoc(), gemms);
   if (failed(regimes))
     return failure();

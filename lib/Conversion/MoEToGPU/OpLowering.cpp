@@ -143,9 +143,7 @@ LogicalResult OpLowering::checkLimit(StringRef what, int64_t actual,
 }
 
 LogicalResult OpLowering::run() {
-  if (isa<GroupedGemmOp, DispatchFFNCombineOp>(root) &&
-      llvm::any_of(root->getOperands(), holdsCodes))
-    return root->emitOpError("has no lowering for the GPU with a format");
+
   LogicalResult result =
       llvm::TypeSwitch<Operation *, LogicalResult>(root)
           .Case<TopKGatingOp, MapExpertsOp, PackRoutingOp, PermuteOp,

@@ -39,7 +39,7 @@ static Operation *getLauncher(TopKGatingOp gating) {
 
 bool OpLowering::waitsForGating(GroupedGemmOp op) {
   auto gating = dyn_cast_if_present<TopKGatingOp>(getFirstUser(op));
-  if (!gating || gating.getLogits() != op.getResult() ||
+  if (!gating || gating.getLogits() != op.getResult() || op.getWeightFormat() ||
       !Gating::canAbsorb(op.getWeight().getType()))
     return false;
   Operation *other = getFirstUser(op, /*ignored=*/gating);
@@ -137,8 +137,8 @@ LogicalResult OpLowering::lower(PermuteOp op) {
   Buffer rows = write(op.getRows());
   Buffer positions = write(op.getPositions());
   RowMap map = getRowMap(positions, host.getRowCount(rows), op.getWeights());
-  launchPermutation(host, *sorting, map, write(op.getOffsets()),
-                    op.getPadded());
+  map.offsets = write(op.getOffsets());
+  launchPermutation(host, *sorting, map, op.getPadded());
   launchRowGather(host, read(op.getInput()), map.tokens, rows, map.scales);
   return success();
 }

@@ -73,7 +73,7 @@ Slot Ring::takeSlot() {
   Pred wraps = current == stages - 1;
   stage = select(wraps, 0, current + 1);
   phase = *phase ^ select(wraps, I32(1), I32(0));
-  return {data + current * stageBytes, full[current]};
+  return {data + current * stageBytes, full[current], current};
 }
 
 Slot Ring::acquire() {
@@ -109,9 +109,11 @@ void prefetch(Kernel &k, Ptr data, I32 count, I32 thread, int threads) {
   int line = kLineBytes / getByteWidth(data.getElementType());
   auto level =
       k.getAttr<NVVM::PrefetchCacheLevelAttr>(NVVM::PrefetchCacheLevel::L2);
-  k.loop(thread * line, count, threads * line, [&](I32 first) {
-    NVVM::PrefetchOp::create(k, level, /*evictPriority=*/nullptr,
-                             (data + first).getAddress(), /*predicate=*/Value(),
+  // Data that start within a line may reach into one more.
+  k.loop(thread * line, count + (line - 1), threads * line, [&](I32 first) {
+    Value address = (data + min(first, count - 1)).getAddress();
+    NVVM::PrefetchOp::create(k, level, /*evictPriority=*/nullptr, address,
+                             /*predicate=*/Value(),
                              /*tensormap=*/false);
   });
 }
@@ -145,6 +147,12 @@ void copyAsync(Kernel &k, Ptr destination, Ptr source, Pred valid) {
   NVVM::CpAsyncOp::create(k, destination.getAddress(), source.getAddress(),
                           kVectorBytes, NVVM::LoadCacheModifierKind::CG,
                           sourceBytes);
+}
+
+void copyWordAsync(Kernel &k, Ptr destination, Ptr source) {
+  NVVM::CpAsyncOp::create(k, destination.getAddress(), source.getAddress(),
+                          sizeof(int32_t), NVVM::LoadCacheModifierKind::CA,
+                          /*cpSize=*/Value());
 }
 
 void waitForAsyncCopies(Kernel &k) {

@@ -18,8 +18,6 @@ F32 approximate(StringRef intrinsic, ArrayRef<F32> operands);
 /// Evaluates a polynomial, given its highest coefficient first.
 F32 evaluate(ArrayRef<float> coefficients, F32 x);
 F32 copySign(F32 magnitude, F32 sign);
-/// Converts a signed integer of any width.
-F32 convertToFloat(ImplicitLocOpBuilder &b, Value integer);
 
 namespace elementary {
 

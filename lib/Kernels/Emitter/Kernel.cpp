@@ -171,6 +171,21 @@ void Kernel::growRegisters(int count) {
                                  NVVM::SetMaxRegisterAction::increase);
 }
 
+I32 Kernel::recompute(I32 value) {
+  return {*this,
+          emitPtx("", "=r,0", getI32Type(), value.materialize(*this)).front()};
+}
+
+void Kernel::withFreshIndices(function_ref<void()> body) {
+  std::tuple saved = {thread, lane, warp};
+  thread = {*this,
+            emitPtx("mov.u32 $0, %tid.x;", "=r", getI32Type(), {}).front()};
+  lane = thread % kWarpSize;
+  warp = thread / kWarpSize;
+  body();
+  std::tie(thread, lane, warp) = saved;
+}
+
 SmallVector<Value> Kernel::emitPtx(const Twine &text, const Twine &constraints,
                                    TypeRange resultTypes, ValueRange operands) {
   Type type;

@@ -31,10 +31,6 @@ F32 kernels::copySign(F32 magnitude, F32 sign) {
                                       sign.materialize(b))};
 }
 
-F32 kernels::convertToFloat(ImplicitLocOpBuilder &b, Value integer) {
-  return {b, arith::SIToFPOp::create(b, b.getF32Type(), integer)};
-}
-
 F32 kernels::exp(F32 x) {
   // Beyond this the result is 0 or infinite; infinite x would make NaN below.
   constexpr float kLimit = 128;

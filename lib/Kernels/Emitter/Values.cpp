@@ -91,6 +91,8 @@ template <unsigned Bits>
 Int<Bits> Int<Bits>::apply(Op op, Int lhs, Int rhs) {
   bool folds = !lhs.value && !rhs.value;
   int64_t a = lhs.literal, b = rhs.literal;
+  uint64_t bitsOfA = a & llvm::maxUIntN(Bits),
+           bitsOfB = b & llvm::maxUIntN(Bits);
   switch (op) {
   case Op::Add:
     return folds ? a + b : emitBinary<arith::AddIOp>(lhs, rhs);
@@ -99,9 +101,11 @@ Int<Bits> Int<Bits>::apply(Op op, Int lhs, Int rhs) {
   case Op::Mul:
     return folds ? a * b : emitBinary<arith::MulIOp>(lhs, rhs);
   case Op::Div:
-    return folds ? a / b : emitBinary<arith::DivUIOp>(lhs, rhs);
+    return folds ? int64_t(bitsOfA / bitsOfB)
+                 : emitBinary<arith::DivUIOp>(lhs, rhs);
   case Op::Rem:
-    return folds ? a % b : emitBinary<arith::RemUIOp>(lhs, rhs);
+    return folds ? int64_t(bitsOfA % bitsOfB)
+                 : emitBinary<arith::RemUIOp>(lhs, rhs);
   case Op::And:
     return folds ? a & b : emitBinary<arith::AndIOp>(lhs, rhs);
   case Op::Or:
@@ -111,7 +115,7 @@ Int<Bits> Int<Bits>::apply(Op op, Int lhs, Int rhs) {
   case Op::Shl:
     return folds ? a << b : emitBinary<arith::ShLIOp>(lhs, rhs);
   case Op::Shr:
-    return folds ? a >> b : emitBinary<arith::ShRUIOp>(lhs, rhs);
+    return folds ? int64_t(bitsOfA >> b) : emitBinary<arith::ShRUIOp>(lhs, rhs);
   case Op::Min:
     return folds ? std::min(a, b) : emitBinary<arith::MinSIOp>(lhs, rhs);
   case Op::Max:
@@ -171,7 +175,11 @@ Value F32::materialize(ImplicitLocOpBuilder &b) const {
 
 F32 operator+(F32 lhs, F32 rhs) { return emitBinary<arith::AddFOp>(lhs, rhs); }
 F32 operator-(F32 lhs, F32 rhs) { return emitBinary<arith::SubFOp>(lhs, rhs); }
-F32 operator*(F32 lhs, F32 rhs) { return emitBinary<arith::MulFOp>(lhs, rhs); }
+F32 operator*(F32 lhs, F32 rhs) {
+  if (lhs.getLiteral() && rhs.getLiteral())
+    return *lhs.getLiteral() * *rhs.getLiteral();
+  return emitBinary<arith::MulFOp>(lhs, rhs);
+}
 F32 operator/(F32 lhs, F32 rhs) { return emitBinary<arith::DivFOp>(lhs, rhs); }
 F32 min(F32 lhs, F32 rhs) { return emitBinary<arith::MinimumFOp>(lhs, rhs); }
 F32 max(F32 lhs, F32 rhs) { return emitBinary<arith::MaximumFOp>(lhs, rhs); }
@@ -211,6 +219,10 @@ I32 toBits(F32 operand) {
 F32 fromBits(I32 bits) {
   ImplicitLocOpBuilder &b = getBuilder(bits);
   return {b, arith::BitcastOp::create(b, b.getF32Type(), bits.materialize(b))};
+}
+
+F32 convertToFloat(ImplicitLocOpBuilder &b, Value integer) {
+  return {b, arith::SIToFPOp::create(b, b.getF32Type(), integer)};
 }
 
 I32 packPair(Type type, F32 low, F32 high) {

@@ -1,8 +1,8 @@
 //===- Wgmma.cpp - Hopper's matrix instruction ----------------------------===//
 //
-// `nvvm.wgmma.mma_async` has no memory clobber, and the fence and the wait do
-// not mention the accumulator, so LLVM could move code across all three. Hence
-// the inline PTX.
+// `nvvm.wgmma.mma_async` has no memory clobber and no operand in registers, and
+// the fence and the wait do not mention the accumulator, so LLVM could move
+// code across all three. Hence the inline PTX.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,55 +10,88 @@
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "moe/Kernels/Emitter/Async.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "moe/Kernels/Emitter/Warp.h"
 
 namespace mlir::moe::kernels {
-
-/// The bytes of each operand row that one wgmma consumes.
-constexpr int kMmaDepthBytes = 32;
 
 static int getRegisterCount(int columns) {
   return kMmaRows * columns / kWarpGroupSize;
 }
 
-/// Emits PTX that updates `registers` in place, as its first operands. Its
-/// 64-bit `inputs` are numbered from twice their count.
+static char getConstraint(Type type) { return type.isF32() ? 'f' : 'r'; }
+
+/// Emits PTX whose first operands are its results. They replace `old`, if that
+/// is not empty. The `inputs` are numbered after both.
 static SmallVector<Value> emitUpdate(Kernel &k, const Twine &text,
-                                     ArrayRef<Value> registers,
-                                     ArrayRef<I64> inputs = {}) {
+                                     TypeRange resultTypes, ArrayRef<Value> old,
+                                     ArrayRef<Value> inputs = {}) {
   std::string constraints;
   llvm::raw_string_ostream os(constraints);
-  for (size_t i = 0; i < registers.size(); ++i)
-    os << "=f,";
-  for (size_t i = 0; i < registers.size(); ++i)
+  for (Type type : resultTypes)
+    os << '=' << getConstraint(type) << ',';
+  for (size_t i = 0; i < old.size(); ++i)
     os << i << ',';
-  SmallVector<Value> operands(registers);
-  for (I64 input : inputs) {
-    os << "l,";
-    operands.push_back(input.materialize(k));
-  }
+  for (Value input : inputs)
+    os << getConstraint(input.getType()) << ',';
   os << "~{memory}";
-  return k.emitPtx(text, constraints, ValueRange(registers).getTypes(),
-                   operands);
+  return k.emitPtx(text, constraints, resultTypes,
+                   llvm::to_vector(llvm::concat<const Value>(old, inputs)));
 }
 
-/// Returns the descriptor of a swizzled tile. It serves a transposed one too,
-/// since a block is just one swizzled row wide.
-static I64 describe(Ptr tile) {
-  constexpr int64_t kLeadingOffset = int64_t(1) << 16;
-  constexpr int64_t kGroupStride = int64_t(kSwizzleRows * kSwizzleBytes / 16)
-                                   << 32;
-  constexpr int64_t kSwizzle128 = int64_t(1) << 62;
-  I32 start = (tile.getSharedOffset() & 0x3FFFF) / 16;
-  return widen(start) | (kLeadingOffset | kGroupStride | kSwizzle128);
+static SmallVector<Value> waitFor(Kernel &k, ArrayRef<Value> sums) {
+  return emitUpdate(k, "wgmma.wait_group.sync.aligned 0;",
+                    ValueRange(sums).getTypes(), sums);
 }
 
-Accumulator::Accumulator(Kernel &k, Type operandType, int blocks, int columns)
+//===----------------------------------------------------------------------===//
+// MmaOperand
+//===----------------------------------------------------------------------===//
+
+/// What all descriptors share: the stride of eight rows, and the swizzle. That
+/// serves a transposed tile too, since a block is just one swizzled row wide.
+constexpr int kDescriptorHighWord = kSwizzleRows * kSwizzleBytes / 16 | 1 << 30;
+
+MmaOperand::MmaOperand(Ptr tile, bool transposed) : transposed(transposed) {
+  constexpr int kLeadingOffset = 1 << 16;
+  descriptor = (tile.getSharedOffset() & 0x3FFFF) / 16 | kLeadingOffset;
+}
+
+MmaOperand::MmaOperand(Kernel &k, ArrayRef<I32> words) {
+  for (I32 word : words)
+    registers.push_back(word.materialize(k));
+  // Keeps LLVM from computing them after the fence.
+  registers = emitUpdate(k, "", ValueRange(registers).getTypes(), registers);
+}
+
+MmaOperand MmaOperand::makeUniform(Kernel &k) const {
+  MmaOperand uniform = *this;
+  uniform.descriptor = readLane(k, descriptor, 0);
+  return uniform;
+}
+
+MmaOperand MmaOperand::operator+(int bytes) const {
+  MmaOperand moved = *this;
+  moved.descriptor = descriptor + bytes / 16;
+  return moved;
+}
+
+//===----------------------------------------------------------------------===//
+// Accumulator
+//===----------------------------------------------------------------------===//
+
+static Type getSumType(Builder &b, Type operandType) {
+  return operandType.isInteger() ? Type(b.getI32Type()) : b.getF32Type();
+}
+
+Accumulator::Accumulator(Kernel &k, Type operandType, int blocks, int columns,
+                         bool promoted)
     : k(&k), operandType(operandType), blocks(blocks), width(columns) {
+  Type type = promoted ? k.getF32Type() : getSumType(k, operandType);
   // LLVM would sink constant zeros below the first fence.
   for (int i = 0, e = blocks * getRegisterCount(columns); i < e; ++i)
     registers.push_back(
-        k.emitPtx("mov.b32 $0, 0;", "=f", k.getF32Type(), {}).front());
+        k.emitPtx("mov.b32 $0, 0;", "=" + Twine(getConstraint(type)), type, {})
+            .front());
 }
 
 Accumulator Accumulator::withValues(ValueRange values) const {
@@ -67,41 +100,101 @@ Accumulator Accumulator::withValues(ValueRange values) const {
   return next;
 }
 
-Accumulator Accumulator::multiplyAdd(Ptr rows, Ptr columns,
-                                     bool transposed) const {
+SmallVector<Value> Accumulator::emitTerm(const MmaTerm &term,
+                                         ArrayRef<Value> sums) const {
   int count = getRegisterCount(width);
-  std::string outputs;
-  llvm::raw_string_ostream os(outputs);
-  llvm::interleaveComma(llvm::seq(count), os, [&](int i) { os << '$' << i; });
-  std::string instruction =
-      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, "
-                    "${3}, ${4}, 1, 1, 1, {5}, 0;",
-                    width, operandType, "{" + outputs + "}", 2 * count,
-                    2 * count + 1, int(transposed));
+  bool inRegisters = !term.rows.registers.empty();
+  SmallVector<Value> inputs(term.rows.registers);
+  if (!inRegisters)
+    inputs.push_back(term.rows.descriptor.materialize(*k));
+  inputs.push_back(term.columns.descriptor.materialize(*k));
 
-  I64 rowTile = describe(rows);
-  I64 columnTile = describe(columns);
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  auto printList = [&](int first, int size) {
+    os << '{';
+    llvm::interleaveComma(llvm::seq(first, first + size), os,
+                          [&](int i) { os << '$' << i; });
+    os << "}, ";
+  };
+  bool is16Bit = operandType.getIntOrFloatBitWidth() == 16;
+  int firstInput = count + sums.size();
+  // Descriptors are put together here, or LLVM would add to them in 64 bits.
+  os << "{ .reg .b64 a, b; ";
+  auto describe = [&](char name, int low) {
+    os << "mov.b64 " << name << ", {$" << low << ", " << kDescriptorHighWord
+       << "}; ";
+  };
+  if (!inRegisters)
+    describe('a', firstInput);
+  describe('b', firstInput + inputs.size() - 1);
+  os << "wgmma.mma_async.sync.aligned.m64n" << width;
+  if (is16Bit)
+    os << "k16.f32." << operandType << '.' << operandType << ' ';
+  else
+    os << (operandType.isInteger() ? "k32.s32.s8.s8 " : "k32.f32.e4m3.e4m3 ");
+  printList(0, count);
+  if (inRegisters)
+    printList(firstInput, term.rows.registers.size());
+  else
+    os << "a, ";
+  os << "b, " << int(!sums.empty());
+  // Floats have signs for their operands, and those of 16 bits transpositions.
+  if (!operandType.isInteger())
+    os << ", 1, 1";
+  if (is16Bit && !inRegisters)
+    os << ", " << int(term.rows.transposed);
+  os << (is16Bit ? ", 0; }" : "; }");
+  return emitUpdate(*k, text,
+                    SmallVector<Type>(count, getSumType(*k, operandType)), sums,
+                    inputs);
+}
+
+Accumulator Accumulator::multiplyAdd(ArrayRef<MmaTerm> terms) const {
+  int count = getRegisterCount(width);
   Accumulator next = *this;
   NVVM::WgmmaFenceAlignedOp::create(*k);
-  for (int offset = 0; offset < kSwizzleBytes; offset += kMmaDepthBytes) {
-    for (int block = 0; block < blocks; ++block) {
-      auto sums = MutableArrayRef(next.registers).slice(block * count, count);
-      int rowOffset = block * kMmaRows * kSwizzleBytes +
-                      (transposed ? offset * kMmaRows : offset);
-      I64 descriptors[] = {rowTile + rowOffset / 16, columnTile + offset / 16};
-      llvm::copy(emitUpdate(*k, instruction, sums, descriptors), sums.begin());
-    }
+  for (const MmaTerm &term : terms) {
+    auto sums =
+        MutableArrayRef(next.registers).slice(term.block * count, count);
+    llvm::copy(emitTerm(term, sums), sums.begin());
   }
   NVVM::WgmmaGroupSyncAlignedOp::create(*k);
   return next;
 }
 
+Accumulator Accumulator::addScaled(ArrayRef<MmaTerm> terms,
+                                   function_ref<Pair(int, int)> factors) const {
+  SmallVector<Value> sums;
+  NVVM::WgmmaFenceAlignedOp::create(*k);
+  for (const MmaTerm &term : terms)
+    sums = emitTerm(term, sums);
+  NVVM::WgmmaGroupSyncAlignedOp::create(*k);
+  Product partial(*k, /*blocks=*/1, waitFor(*k, sums));
+
+  Accumulator next = *this;
+  Value *first = &next.registers[terms.front().block * sums.size()],
+        *sum = first;
+  for (int step = 0; step < width / kMmaColumnStep; ++step)
+    for (int half = 0; half < 2; ++half)
+      for (auto [value, factor] :
+           llvm::zip(partial.getPair(0, half, step), factors(half, step))) {
+        *sum = fma(value, factor, F32(*k, *sum)).materialize(*k);
+        ++sum;
+      }
+  // Left below the next wgmmas, these would need a second set of partial sums.
+  ArrayRef<Value> updated(first, sum);
+  llvm::copy(emitUpdate(*k, "", ValueRange(updated).getTypes(), updated),
+             first);
+  return next;
+}
+
 Accumulator
-Accumulator::updateFirst(I32 columns,
+Accumulator::updateFirst(I32 columns, int step,
                          function_ref<Accumulator(Accumulator)> update) const {
   auto emitCase = [&](int index) {
     Accumulator narrow = withValues({});
-    narrow.width = (index + 1) * kMmaColumnStep;
+    narrow.width = (index + 1) * step;
     int count = getRegisterCount(narrow.width),
         stride = getRegisterCount(width);
     for (int block = 0; block < blocks; ++block)
@@ -114,8 +207,7 @@ Accumulator::updateFirst(I32 columns,
                  all.begin() + block * stride);
     return all;
   };
-  return withValues(k->dispatch((columns - 1) / kMmaColumnStep,
-                                width / kMmaColumnStep,
+  return withValues(k->dispatch((columns - 1) / step, width / step,
                                 ValueRange(registers).getTypes(), emitCase));
 }
 
@@ -123,23 +215,45 @@ void Accumulator::waitForPrevious() const {
   NVVM::WgmmaWaitGroupSyncOp::create(*k, 1);
 }
 
-Product Accumulator::finish() const {
-  return {*k, blocks,
-          emitUpdate(*k, "wgmma.wait_group.sync.aligned 0;", registers)};
+Accumulator Accumulator::waitForAll() const {
+  return withValues(waitFor(*k, registers));
 }
 
 Pair Product::getPair(int block, int half, int step) const {
   size_t first = block * registers.size() / blocks +
                  step * getRegisterCount(kMmaColumnStep) + half * 2;
-  return {F32(*k, registers[first]), F32(*k, registers[first + 1])};
+  auto get = [&](Value sum) {
+    return sum.getType().isF32() ? F32(*k, sum) : convertToFloat(*k, sum);
+  };
+  return {get(registers[first]), get(registers[first + 1])};
+}
+
+//===----------------------------------------------------------------------===//
+// Fragments
+//===----------------------------------------------------------------------===//
+
+static NVVM::LdStMatrixShapeAttr getFragmentShape(Kernel &k) {
+  return NVVM::LdStMatrixShapeAttr::get(k.getContext(), 8, 8);
+}
+
+SmallVector<I32> loadFragments(Kernel &k, Ptr row) {
+  constexpr int kCount = 4;
+  Value all = NVVM::LdMatrixOp::create(
+      k,
+      LLVM::LLVMStructType::getLiteral(
+          k.getContext(), SmallVector<Type>(kCount, k.getI32Type())),
+      row.getAddress(), kCount, NVVM::MMALayout::row, getFragmentShape(k),
+      NVVM::LdStMatrixEltType::B16);
+  return llvm::map_to_vector(llvm::seq<int64_t>(kCount), [&](int64_t i) {
+    return I32(k, LLVM::ExtractValueOp::create(k, all, i));
+  });
 }
 
 void storeTransposed(Kernel &k, Ptr row, ArrayRef<I32> fragments) {
   auto values =
       llvm::map_to_vector(fragments, [&](I32 f) { return f.materialize(k); });
   NVVM::StMatrixOp::create(k, row.getAddress(), values, NVVM::MMALayout::col,
-                           NVVM::LdStMatrixShapeAttr::get(k.getContext(), 8, 8),
-                           NVVM::LdStMatrixEltType::B16);
+                           getFragmentShape(k), NVVM::LdStMatrixEltType::B16);
 }
 
 } // namespace mlir::moe::kernels

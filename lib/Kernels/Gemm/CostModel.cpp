@@ -22,31 +22,79 @@ using namespace llvm;
 /// An H100's. Another count only moves the thresholds from their best places.
 constexpr int kMultiprocessors = 132;
 
-/// Up to this depth, a tile's start and epilogue are much of its time.
-constexpr int64_t kShallowDepth = 1024;
+/// Up to this many steps, a tile's start and epilogue are much of its time.
+constexpr int64_t kShallowSteps = 16;
 
-/// In the order in which they take over.
-static constexpr GemmTiling kTilings[] = {
-    {/*rows=*/32, /*consumers=*/1, /*blocks=*/1},
-    {/*rows=*/64, /*consumers=*/1, /*blocks=*/1},
-    {/*rows=*/192, /*consumers=*/2, /*blocks=*/2, /*pingPong=*/true},
-    {/*rows=*/176, /*consumers=*/2, /*blocks=*/2}};
+/// Tilings in the order in which they take over.
+using Ladder = std::array<GemmTiling, 4>;
+
+static constexpr Ladder kDirect = {
+    {{/*rows=*/32, /*consumers=*/1, /*blocks=*/1},
+     {/*rows=*/64, /*consumers=*/1, /*blocks=*/1},
+     {/*rows=*/192, /*consumers=*/2, /*blocks=*/2, /*pingPong=*/true},
+     {/*rows=*/176, /*consumers=*/2, /*blocks=*/2}}};
+
+/// Partial sums take registers, and two consumers must work at once.
+static constexpr Ladder kPromoted = {
+    {{/*rows=*/32, /*consumers=*/1, /*blocks=*/1},
+     {/*rows=*/64, /*consumers=*/2, /*blocks=*/1},
+     {/*rows=*/128, /*consumers=*/2, /*blocks=*/2},
+     {/*rows=*/128, /*consumers=*/2, /*blocks=*/2}}};
+
+/// Decoding takes two warps on each scheduler to keep up with memory.
+static constexpr Ladder kDecoded = {
+    {{/*rows=*/32, /*consumers=*/2, /*blocks=*/1},
+     {/*rows=*/64, /*consumers=*/2, /*blocks=*/1},
+     {/*rows=*/160, /*consumers=*/2, /*blocks=*/2},
+     {/*rows=*/160, /*consumers=*/2, /*blocks=*/2}}};
 
 /// Below this many rows a group, a GEMM is only a few waves long.
 constexpr int64_t kFewRows = 4;
 
-static GemmPlan adapt(const GemmShape &shape, GemmTiling tiling,
-                      bool isSmallest, bool isFirst) {
-  bool isShallow = shape.depth <= kShallowDepth;
-  tiling.blocks = std::max(tiling.blocks, GemmPlan::getMinBlocks(shape));
-  tiling.pingPong |= isShallow && tiling.consumers == 2;
-  if (isSmallest && !isFirst) {
-    // Blocks that start while the GEMM before still runs would hoard the tiles.
-    tiling.dynamic = false;
-    // With one tile a block, most weights have arrived when the input does.
-    tiling.consumers = isShallow ? 2 : 1;
+static GemmTiling getTiling(const GemmShape &shape, int rung) {
+  const Ladder &ladder = shape.promotes()  ? kPromoted
+                         : shape.decodes() ? kDecoded
+                                           : kDirect;
+  GemmTiling tiling = ladder[rung];
+  tiling.blocks = std::max(tiling.blocks, shape.getMinBlocks());
+  return tiling;
+}
+
+/// Returns the plan with the longest steps that still has enough stages, and
+/// fewer rows if nothing else fits.
+static std::optional<GemmPlan> fit(const GemmShape &shape, GemmTiling tiling) {
+  constexpr int kEnoughStages = 5;
+  for (int depth : {256, 128, 64}) {
+    tiling.depth = depth;
+    std::optional<GemmPlan> plan =
+        expectedToOptional(GemmPlan::create(shape, tiling));
+    if (plan && (plan->tiling.stages >= kEnoughStages || depth == 64))
+      return plan;
   }
-  return cantFail(GemmPlan::create(shape, tiling));
+  return std::nullopt;
+}
+
+static GemmRegime planRung(ArrayRef<GemmShape> shapes, int rung, int rows) {
+  GemmRegime regime{INT64_MAX};
+  for (const GemmShape &shape : shapes) {
+    GemmTiling tiling = getTiling(shape, rung);
+    tiling.rows = rows;
+    bool isShallow = shape.depth * shape.getInputBytes() <= kShallowSteps * 128;
+    tiling.pingPong |= shape.isDirect() && isShallow && tiling.consumers == 2;
+    if (rung == 0 && !regime.plans.empty()) {
+      // Blocks that start while the GEMM before still runs would hoard the
+      // tiles.
+      tiling.dynamic = false;
+      // With one tile a block, most weights have arrived when the input does.
+      if (isShallow)
+        tiling.consumers = 2;
+    }
+    std::optional<GemmPlan> plan = fit(shape, tiling);
+    if (!plan)
+      return planRung(shapes, rung, rows - 16);
+    regime.plans.push_back(*plan);
+  }
+  return regime;
 }
 
 /// Returns the most rows at which nearly every group fits a tile of `plan`.
@@ -64,18 +112,20 @@ static int64_t getRowsThatFill(const GemmPlan &plan) {
 
 static SmallVector<GemmRegime, 4> chooseRegimes(ArrayRef<GemmShape> shapes) {
   SmallVector<GemmRegime, 4> regimes;
-  for (const GemmTiling &tiling : kTilings) {
-    GemmRegime next{INT64_MAX};
+  for (int rung = 0; rung < int(kDirect.size()); ++rung) {
+    int rows = INT_MAX;
     for (const GemmShape &shape : shapes)
-      next.plans.push_back(
-          adapt(shape, tiling, regimes.empty(), next.plans.empty()));
-    if (!regimes.empty()) {
+      rows = std::min(rows, getTiling(shape, rung).rows);
+    GemmRegime next = planRung(shapes, rung, rows);
+    if (rung > 0) {
       GemmRegime &last = regimes.back();
       const GemmPlan &from = last.plans.front(), &to = next.plans.front();
-      if (from.getColumnTiles() == 1 && to.tiling.rows <= from.tiling.rows)
-        break; // A wider tile would be half empty.
+      // A wider tile would be the same, or half empty.
+      if (to.tiling.rows <= from.tiling.rows &&
+          (to.getColumnTiles() == from.getColumnTiles()))
+        break;
       last.maxRows = kFewRows * from.groups;
-      if (regimes.size() > 1)
+      if (rung > 1)
         last.maxRows = std::max({getRowsThatFit(from), getRowsThatFill(to),
                                  regimes.end()[-2].maxRows + 1});
     }

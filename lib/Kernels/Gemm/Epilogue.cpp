@@ -10,16 +10,24 @@ using namespace mlir::moe::kernels;
 constexpr int kFragmentSize = 8;
 
 Epilogue::Epilogue(Kernel &k, const GemmPlan &plan, const Gemm &gemm,
+                   SumCorrection &correction, const InputConversion *next,
                    I32 consumer)
-    : k(k), plan(plan), activation(gemm.activation), bias(k.capture(gemm.bias)),
-      upBias(k.capture(gemm.upBias)), rowScales(k.capture(gemm.rowScales)),
-      result(k.capture(gemm.result)), consumer(consumer),
+    : k(k), plan(plan), activation(gemm.activation), correction(correction),
+      consumer(consumer), stagedColumn(consumer % plan.stagingConsumers *
+                                       plan.getConsumerColumns()),
       fragmentCount(plan.getConsumerColumns() / kWarpsPerGroup /
                     kFragmentSize) {
+  if (plan.convertsResult)
+    writer.emplace(k, *next);
+  else
+    result = k.capture(gemm.result);
+  Type type = gemm.result.getType().getElementType();
+  if (type.isF32())
+    return;
   int size = plan.stagingRows * plan.getStagingPitch();
-  Type type = gemm.input.getType().getElementType();
-  staging =
-      k.allocateShared(type, plan.tiling.consumers * size) + consumer * size;
+  int count = plan.tiling.consumers / plan.stagingConsumers;
+  staging = k.allocateShared(type, count * size) +
+            consumer / plan.stagingConsumers * size;
 }
 
 I32 Epilogue::getFragmentColumn(I32 index) const {
@@ -31,22 +39,6 @@ I32 Epilogue::getFragmentColumn(I32 index) const {
 
 I32 Epilogue::getOwnColumn(Tile tile, int index) const {
   return tile.firstColumn + getFragmentColumn(index) + k.lane / 4;
-}
-
-void Epilogue::loadBiases(Tile tile) {
-  bool interleaved = plan.gateLayout == GateLayout::Interleaved;
-  int parts = plan.gateLayout == GateLayout::Separate ? 1 : plan.arity;
-  Ptr sources[] = {bias, upBias};
-  if (bias && parts == 2)
-    sources[1] = bias + (interleaved ? 1 : plan.columns);
-  for (int index = 0; index < fragmentCount; ++index) {
-    I32 column = min(getOwnColumn(tile, index), plan.columns - 1);
-    I64 offset = widen(tile.group) * (parts * plan.columns) +
-                 widen(column * (interleaved ? 2 : 1));
-    // Adding -0 changes no value, so it folds away.
-    for (Ptr source : ArrayRef(sources).take_front(plan.arity))
-      biases.push_back(source ? (source + offset).loadFloat() : -0.0f);
-  }
 }
 
 SmallVector<Pair, 2> Epilogue::getSums(const Product &product, int index,
@@ -80,19 +72,14 @@ SmallVector<Pair, 2> Epilogue::getSums(const Product &product, int index,
   return sums;
 }
 
-Pair Epilogue::computeFragment(Tile tile, const Product &product, int index,
+Pair Epilogue::computeFragment(const Product &product, int index,
                                int row) const {
   SmallVector<Pair, 2> sums = getSums(product, index, row);
+  for (auto [part, pair] : llvm::enumerate(sums))
+    pair = correction.apply(pair, columnTerms[index * plan.arity + part],
+                            getOwnRow(row));
   auto compute = [&](int i) {
-    F32 scale = 1;
-    if (rowScales)
-      scale =
-          (rowScales + (tile.firstRow + min(getOwnRow(row) + i, tile.rows - 1)))
-              .loadFloat();
-    SmallVector<F32, 2> arguments;
-    for (int part = 0; part < plan.arity; ++part)
-      arguments.push_back(sums[part][i] * scale +
-                          biases[index * plan.arity + part]);
+    auto arguments = llvm::map_to_vector(sums, [&](Pair p) { return p[i]; });
     return activation ? activation->emit(k, arguments) : arguments.front();
   };
   return {compute(0), compute(1)};
@@ -101,7 +88,7 @@ Pair Epilogue::computeFragment(Tile tile, const Product &product, int index,
 void Epilogue::storeDirectly(Tile tile, const Product &product, int row) const {
   for (int index = 0; index < fragmentCount; ++index) {
     I32 column = getOwnColumn(tile, index);
-    Pair values = computeFragment(tile, product, index, row);
+    Pair values = computeFragment(product, index, row);
     for (int i = 0; i < 2; ++i) {
       I32 own = getOwnRow(row) + i;
       k.when((own < tile.rows) & (column < plan.columns), [&] {
@@ -116,7 +103,7 @@ void Epilogue::stage(ArrayRef<I32> fragments) const {
   int batch = std::min<int>(fragments.size(), 4);
   I32 own = k.lane / kFragmentSize % batch;
   I32 row = own / fragmentCount * kFragmentSize + k.lane % kFragmentSize;
-  Ptr address = staging + (row * plan.getStagingPitch() +
+  Ptr address = staging + (row * plan.getStagingPitch() + stagedColumn +
                            getFragmentColumn(own % fragmentCount));
   for (size_t first = 0; first < fragments.size(); first += batch) {
     int firstRow = first / fragmentCount * kFragmentSize;
@@ -126,26 +113,35 @@ void Epilogue::stage(ArrayRef<I32> fragments) const {
 }
 
 void Epilogue::storeStagedRows(Tile tile, int firstRow, int rows) const {
-  int length = getVectorLength(result.getElementType(), plan.columns);
-  int threadsPerRow = plan.getConsumerColumns() / length;
-  int rowsPerPass = kWarpGroupSize / threadsPerRow;
-  I32 row = k.thread % kWarpGroupSize / threadsPerRow;
-  I32 column = k.thread % threadsPerRow * length;
+  int length = getVectorLength(staging.getElementType(), plan.columns);
+  int threads = plan.stagingConsumers * kWarpGroupSize;
+  int threadsPerRow = plan.getStagingColumns() / length;
+  int rowsPerPass = threads / threadsPerRow;
+  I32 thread = (k.thread - kWarpGroupSize) % threads;
+  I32 row = thread / threadsPerRow;
+  I32 column = thread % threadsPerRow * length;
   Ptr source = staging + (row % rows * plan.getStagingPitch() + column);
-  Ptr destination = result + widen(tile.firstRow + row) * plan.columns +
-                    (tile.firstColumn + column);
-  Pred inside = plan.columns % plan.getTileColumns()
-                    ? tile.firstColumn + column < plan.columns
-                    : true;
+  column = column + tile.firstColumn - stagedColumn;
+  Pred inside =
+      plan.columns % plan.getTileColumns() ? column < plan.columns : true;
   if (rowsPerPass > rows)
     inside = inside & (row < rows);
+  I32 rowsLeft = tile.rows - row;
+
+  if (writer) {
+    for (int pass = 0; pass < rows; pass += rowsPerPass)
+      writer->write(source + pass * plan.getStagingPitch(), tile.group,
+                    tile.firstRow + row + (firstRow + pass), column,
+                    inside & (firstRow + pass < rowsLeft));
+    return;
+  }
 
   // All loads come first, so that their latencies overlap.
   SmallVector<Value> vectors;
   for (int pass = 0; pass < rows; pass += rowsPerPass)
     vectors.push_back(
         (source + pass * plan.getStagingPitch()).loadVector(length));
-  I32 rowsLeft = tile.rows - row;
+  Ptr destination = result + widen(tile.firstRow + row) * plan.columns + column;
   for (size_t i = 0; i < vectors.size(); ++i) {
     int offset = firstRow + i * rowsPerPass;
     k.when(inside & (offset < rowsLeft), [&] {
@@ -154,10 +150,22 @@ void Epilogue::storeStagedRows(Tile tile, int firstRow, int rows) const {
   }
 }
 
+void Epilogue::syncStaging() const {
+  // SumCorrection has a barrier for each consumer.
+  int threads = plan.stagingConsumers * kWarpGroupSize;
+  k.sync(plan.stagingConsumers == 1 ? consumer + 1 : 3, threads);
+}
+
 void Epilogue::run(Tile tile, const Product &product) {
-  loadBiases(tile);
+  columnTerms.clear();
+  for (int index = 0; index < fragmentCount; ++index)
+    for (int part = 0; part < plan.arity; ++part)
+      columnTerms.push_back(
+          correction.loadColumn(tile.group, part, getOwnColumn(tile, index)));
+  correction.loadRows(tile, consumer);
+
   // Eight lanes' f32 results already fill a sector.
-  if (result.getElementType().isF32()) {
+  if (!staging) {
     for (int row = 0; row < plan.tiling.rows; row += kFragmentSize)
       k.when(row < tile.rows, [&] { storeDirectly(tile, product, row); });
     return;
@@ -169,13 +177,13 @@ void Epilogue::run(Tile tile, const Product &product) {
       SmallVector<I32> fragments;
       for (int row = first; row < first + rows; row += kFragmentSize) {
         for (int index = 0; index < fragmentCount; ++index) {
-          auto [low, high] = computeFragment(tile, product, index, row);
-          fragments.push_back(packPair(result.getElementType(), low, high));
+          auto [low, high] = computeFragment(product, index, row);
+          fragments.push_back(packPair(staging.getElementType(), low, high));
         }
       }
-      k.sync(consumer + 1, kWarpGroupSize); // The last rows have been read.
+      syncStaging(); // The last rows have been read.
       stage(fragments);
-      k.sync(consumer + 1, kWarpGroupSize);
+      syncStaging();
       storeStagedRows(tile, first, rows);
     });
   }

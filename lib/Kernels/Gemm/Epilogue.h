@@ -3,13 +3,12 @@
 #ifndef MOE_LIB_KERNELS_GEMM_EPILOGUE_H
 #define MOE_LIB_KERNELS_GEMM_EPILOGUE_H
 
-#include "TileSchedule.h"
-#include "moe/Kernels/Emitter/Wgmma.h"
-#include "moe/Kernels/Gemm.h"
+#include "InputConversion.h"
+#include "SumCorrection.h"
 
 namespace mlir::moe::kernels {
 
-/// Scales, adds the bias, applies the activation, rounds, and stores one
+/// Corrects the sums, applies the activation, rounds, and stores one
 /// consumer's part of a tile. The product is transposed, so it passes through
 /// shared memory, a few rows at a time, and leaves in whole lines.
 ///
@@ -17,7 +16,10 @@ namespace mlir::moe::kernels {
 /// has two neighbouring rows of one column in each.
 class Epilogue {
 public:
-  Epilogue(Kernel &k, const GemmPlan &plan, const Gemm &gemm, I32 consumer);
+  /// `next` takes the results, if the plan converts them.
+  Epilogue(Kernel &k, const GemmPlan &plan, const Gemm &gemm,
+           SumCorrection &correction, const InputConversion *next,
+           I32 consumer);
 
   /// `tile.firstColumn` is the consumer's own first column.
   void run(Tile tile, const Product &product);
@@ -30,26 +32,29 @@ private:
   /// Returns the thread's first row in the tile, of the fragments at `row`.
   I32 getOwnRow(int row) const { return row + k.lane % 4 * 2; }
 
-  void loadBiases(Tile tile);
   /// Returns the thread's sums for each argument of the activation.
   SmallVector<Pair, 2> getSums(const Product &product, int index,
                                int row) const;
-  Pair computeFragment(Tile tile, const Product &product, int index,
-                       int row) const;
+  Pair computeFragment(const Product &product, int index, int row) const;
 
   void storeDirectly(Tile tile, const Product &product, int row) const;
+  void syncStaging() const;
   void stage(ArrayRef<I32> fragments) const;
   void storeStagedRows(Tile tile, int firstRow, int rows) const;
 
   Kernel &k;
   const GemmPlan &plan;
   const ScalarFunction *activation;
-  Ptr bias, upBias, rowScales, result, staging;
+  SumCorrection &correction;
+  std::optional<InputConversion::Writer> writer;
+  Ptr result, staging;
   I32 consumer;
+  /// Where the consumer's columns start among those that are staged together.
+  I32 stagedColumn;
   /// The fragments that a warp has for every eight rows.
   int fragmentCount;
-  /// For each fragment, the bias of each argument of the activation.
-  SmallVector<F32> biases;
+  /// For each fragment, and each argument of the activation.
+  SmallVector<SumCorrection::ColumnTerms> columnTerms;
 };
 
 } // namespace mlir::moe::kernels

@@ -24,15 +24,9 @@ constexpr int kMaxStages = 32;
 constexpr int kBarrierBytes = 1024;
 /// What a consumer needs besides accumulators.
 constexpr int kScalarRegisters = 32;
-constexpr int kProducerRegisters = 56;
-
-WeightStrides GemmShape::getWeightStrides() const {
-  int64_t rows = gateLayout == GateLayout::Separate ? columns : arity * columns;
-  int64_t row = transposed ? 1 : depth;
-  bool interleaved = gateLayout == GateLayout::Interleaved;
-  return {rows * depth, interleaved ? row : columns * row,
-          interleaved ? 2 * row : row, transposed ? rows : 1};
-}
+constexpr int kScaleRegisters = 8;
+/// What the producer likes to have, and what it needs.
+constexpr int kProducerRegisters[] = {56, 40};
 
 Expected<GemmTiling> GemmTiling::parse(StringRef text) {
   GemmTiling tiling;
@@ -46,12 +40,12 @@ Expected<GemmTiling> GemmTiling::parse(StringRef text) {
                      .Case("ping-pong", &pingPong)
                      .Case("dynamic", &dynamic)
                      .Case("stages", &tiling.stages)
-
+                     .Case("depth", &tiling.depth)
                      .Default(nullptr);
     if (!field)
       return createStringError("unknown key '" + key +
                                "'; expected rows, consumers, blocks, "
-                               "ping-pong, dynamic or stages");
+                               "ping-pong, dynamic, stages or depth");
     if (value.trim().getAsInteger(10, *field))
       return createStringError("expected an integer for '" + key +
                                "', but got '" + value + "'");
@@ -63,9 +57,9 @@ Expected<GemmTiling> GemmTiling::parse(StringRef text) {
 
 std::string GemmTiling::str() const {
   return llvm::formatv("rows:{0},consumers:{1},blocks:{2},ping-pong:{3},"
-                       "dynamic:{4},stages:{5}",
+                       "dynamic:{4},stages:{5}{6}",
                        rows, consumers, blocks, int(pingPong), int(dynamic),
-                       stages);
+                       stages, depth ? ",depth:" + llvm::itostr(depth) : "");
 }
 
 int GemmPlan::getConsumerWeightRows() const { return tiling.blocks * kMmaRows; }
@@ -75,23 +69,40 @@ int64_t GemmPlan::getColumnTiles() const {
 }
 
 int64_t GemmPlan::getSteps() const {
-  return llvm::divideCeil(depth, kStepDepth);
+  return llvm::divideCeil(depth, stepDepth);
 }
 
 int GemmPlan::getThreadCount() const {
   return (tiling.consumers + 1) * kWarpGroupSize;
 }
 
+int GemmPlan::getWidthStep() const {
+  // Integer wgmma lacks most odd widths, and each width's loop would have a
+  // copy of the decoding.
+  bool isCoarse = decodes() || (inputFormat && inputFormat.isInteger());
+  return isCoarse ? 2 * kMmaColumnStep : kMmaColumnStep;
+}
+
+int GemmPlan::getWeightRowBytes() const {
+  return decodes() ? stepDepth * getWeightBits() / 8 : kSwizzleBytes;
+}
+
+int GemmPlan::getPanelDepth() const { return kSwizzleBytes / getInputBytes(); }
+
+int GemmPlan::getPanelOffset(int panel) const {
+  return getWeightBytes() + panel * tiling.rows * kSwizzleBytes;
+}
+
 int GemmPlan::getStagingPitch() const {
   // The padding spreads neighbouring rows over all banks.
-  return getConsumerColumns() + kVectorLength;
+  return getStagingColumns() + kVectorBytes / kStagedBytes;
 }
 
 static llvm::Error checkRanges(const GemmShape &shape,
                                const GemmTiling &tiling) {
   if (tiling.pingPong && tiling.consumers == 1)
     return createStringError("expected 2 'consumers' for 'ping-pong'");
-  if (tiling.blocks == 1 && GemmPlan::getMinBlocks(shape) == 2)
+  if (tiling.blocks == 1 && shape.getMinBlocks() == 2)
     return createStringError(
         "expected 2 'blocks' for this layout of gate and up");
   struct Range {
@@ -102,7 +113,6 @@ static llvm::Error checkRanges(const GemmShape &shape,
        {Range{"rows", tiling.rows, 16, kMaxMmaColumns},
         Range{"consumers", tiling.consumers, 1, 2},
         Range{"blocks", tiling.blocks, 1, 2},
-
         Range{"stages", tiling.stages ? tiling.stages : 2, 2, kMaxStages}})
     if (value < min || value > max)
       return createStringError("expected '" + key + "' from " + Twine(min) +
@@ -112,56 +122,68 @@ static llvm::Error checkRanges(const GemmShape &shape,
     return createStringError(
         "expected 'rows' to be a multiple of 16, but got " +
         Twine(tiling.rows));
+  if (!llvm::is_contained({0, 64, 128, 256}, tiling.depth))
+    return createStringError("expected 'depth' of 64, 128 or 256, but got " +
+                             Twine(tiling.depth));
   return llvm::Error::success();
 }
 
-/// Returns how TMA can pair up the weights, if it can address them at all.
-static std::optional<Pairing> getBoxPairing(const GemmShape &shape) {
-  auto ifAligned = [](int64_t count, Pairing pairing) {
-    return count % GemmPlan::kVectorLength ? std::nullopt
-                                           : std::optional(pairing);
-  };
-  if (shape.arity == 1)
-    return ifAligned(shape.transposed ? shape.columns : shape.depth,
-                     Pairing::Halves);
-  if (shape.transposed)
-    return shape.gateLayout == GateLayout::Interleaved
-               ? ifAligned(2 * shape.columns, Pairing::Neighbours)
-               : ifAligned(shape.columns, Pairing::Blocks);
-  if (shape.gateLayout == GateLayout::Separate)
-    return ifAligned(shape.depth, Pairing::Blocks);
-  return ifAligned(std::gcd(shape.depth, shape.columns), Pairing::Halves);
-}
-
-int GemmPlan::getMinBlocks(const GemmShape &shape) {
-  return getBoxPairing(shape) == Pairing::Blocks ? 2 : 1;
+static void planDepths(GemmPlan &plan) {
+  plan.stepDepth = plan.getPanelDepth();
+  if (plan.decodes())
+    plan.stepDepth = std::clamp(plan.tiling.depth, plan.stepDepth,
+                                kSwizzleBytes * 8 / plan.getWeightBits());
+  plan.tiling.depth = plan.decodes() ? plan.stepDepth : 0;
+  plan.scaleDepth = std::gcd(
+      plan.stepDepth, std::gcd(plan.getScaleAlignment(plan.weightFormat),
+                               plan.getScaleAlignment(plan.inputFormat)));
 }
 
 static void planLoads(GemmPlan &plan) {
-  std::optional<Pairing> pairing = getBoxPairing(plan);
+  std::optional<Pairing> pairing = plan.getBoxPairing();
   plan.pairing = pairing.value_or(Pairing::Halves);
+  // A block of gate rows alone tends to have one scale, which halves the
+  // products of scales.
+  if (plan.promotes() && plan.arity == 2 && plan.tiling.blocks == 2 &&
+      plan.gateLayout == GateLayout::Halves)
+    plan.pairing = Pairing::Blocks;
   plan.weightLoad = pairing ? LoadKind::Boxes : LoadKind::Elements;
-  plan.inputLoad = plan.depth % GemmPlan::kVectorLength ? LoadKind::Elements
-                   : plan.gathers                       ? LoadKind::Gather
-                                                        : LoadKind::Boxes;
+  bool isAligned = plan.depth * plan.getInputBytes() % kVectorBytes == 0;
+  plan.inputLoad = !isAligned     ? LoadKind::Elements
+                   : plan.gathers ? LoadKind::Gather
+                                  : LoadKind::Boxes;
   // Small boxes load few rows beyond a tile; large ones need few instructions.
-
   plan.boxRows = plan.tiling.rows > 64 && plan.tiling.rows % 32 == 0 ? 32 : 16;
+}
+
+/// A consumer stores its own columns, unless the blocks of the result need
+/// those of the other too.
+static void planEpilogue(GemmPlan &plan) {
+  int64_t block = plan.resultBlock;
+  plan.convertsResult = block && plan.getTileColumns() % block == 0;
+  plan.stagingConsumers =
+      plan.convertsResult && block > plan.getConsumerColumns() ? 2 : 1;
 }
 
 static llvm::Error planSharedMemory(GemmPlan &plan) {
   GemmTiling &tiling = plan.tiling;
   int available = kSharedBytes - kBarrierBytes;
+  if (plan.inputFormat || plan.scalesRows)
+    available -= plan.getRowTermCount() * sizeof(float);
+  // The stages are aligned anew after their scales.
+  if (plan.getStageScales())
+    available -= kSwizzleRows * kSwizzleBytes;
+  int stageBytes = plan.getStageBytes() + plan.getStageScales() * sizeof(float);
   auto getStagesBeside = [&](int stagingRows) {
-    int staging = tiling.consumers * stagingRows * plan.getStagingPitch() *
-                  GemmPlan::kElementBytes;
-    return std::min((available - staging) / plan.getStageBytes(), kMaxStages);
+    int staging = tiling.consumers / plan.stagingConsumers * stagingRows *
+                  plan.getStagingPitch() * GemmPlan::kStagedBytes;
+    return std::min((available - staging) / stageBytes, kMaxStages);
   };
   int most = getStagesBeside(16);
   int needed = tiling.stages ? tiling.stages : 2;
   if (most < needed)
     return createStringError("shared memory holds " + Twine(most) +
-                             " stages of " + Twine(plan.getStageBytes()) +
+                             " stages of " + Twine(stageBytes) +
                              " bytes, but " + Twine(needed) + " are needed");
   if (!tiling.stages)
     tiling.stages = most;
@@ -171,14 +193,25 @@ static llvm::Error planSharedMemory(GemmPlan &plan) {
 
 static llvm::Error planRegisters(GemmPlan &plan) {
   const GemmTiling &tiling = plan.tiling;
-  int needed = plan.getConsumerWeightRows() * tiling.rows / kWarpGroupSize +
-               kScalarRegisters;
-  int available = llvm::alignDown(kRegisters / plan.getThreadCount(), 8);
-  if (needed > available && tiling.consumers == 2) {
-    // The producer gives up what it does not need.
-    plan.producerRegisters = kProducerRegisters;
-    available += (available - plan.producerRegisters) / tiling.consumers;
-    plan.consumerRegisters = available;
+  int blockSums = kMmaRows * tiling.rows / kWarpGroupSize;
+  int needed = tiling.blocks * blockSums + kScalarRegisters;
+  if (plan.promotes())
+    needed += blockSums;
+  if (plan.decodes())
+    needed += tiling.blocks * plan.getPanelCount() * kMmaRows * kSwizzleBytes /
+              (kWarpGroupSize * sizeof(int32_t));
+  if (!plan.isDirect())
+    needed += kScaleRegisters;
+
+  int share = llvm::alignDown(kRegisters / plan.getThreadCount(), 8);
+  int available = share;
+  // The producer gives up what it does not need.
+  for (int producer : kProducerRegisters) {
+    if (needed <= available || tiling.consumers == 1)
+      break;
+    plan.producerRegisters = producer;
+    plan.consumerRegisters = available =
+        share + (share - producer) / tiling.consumers;
   }
   available = std::min(available, 255);
   if (needed > available)
@@ -192,7 +225,9 @@ Expected<GemmPlan> GemmPlan::create(const GemmShape &shape,
   GemmPlan plan{shape, tiling};
   if (llvm::Error error = checkRanges(shape, tiling))
     return error;
+  planDepths(plan);
   planLoads(plan);
+  planEpilogue(plan);
   if (llvm::Error error = planSharedMemory(plan))
     return error;
   if (llvm::Error error = planRegisters(plan))

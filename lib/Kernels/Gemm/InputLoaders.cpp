@@ -1,6 +1,7 @@
 //===- InputLoaders.cpp - Loading a GEMM's token rows ---------------------===//
 
 #include "Loaders.h"
+#include "MainLoop.h"
 #include "moe/Kernels/Emitter/Warp.h"
 
 using namespace mlir;
@@ -18,17 +19,20 @@ class InputBoxLoader : public Loader {
 public:
   InputBoxLoader(Kernel &k, const GemmPlan &plan, Buffer input)
       : Loader(k, plan),
-        map(captureTensorMap(input, {{plan.depth, 1, GemmPlan::kStepDepth},
+        map(captureTensorMap(input, {{plan.depth, 1, plan.getPanelDepth()},
                                      {k.getHost().getRowCount(input),
                                       plan.depth, plan.boxRows}})) {}
 
   void load(Tile tile, I32 depth, Slot slot) override {
     I32 rows = ceilDiv(tile.rows, plan.boxRows) * plan.boxRows;
     k.when(electLane(k), [&] {
-      slot.full.arriveExpecting(rows * kSwizzleBytes);
+      slot.full.arriveExpecting(rows * (plan.getPanelCount() * kSwizzleBytes));
       k.loop(0, rows, plan.boxRows, [&](I32 row) {
-        copyBox(k, slot.data + plan.getWeightBytes() + row * kSwizzleBytes, map,
-                {depth, tile.firstRow + row}, slot.full);
+        for (int panel = 0; panel < plan.getPanelCount(); ++panel)
+          copyBox(
+              k, slot.data + plan.getPanelOffset(panel) + row * kSwizzleBytes,
+              map, {depth + panel * plan.getPanelDepth(), tile.firstRow + row},
+              slot.full);
       });
     });
   }
@@ -41,8 +45,9 @@ private:
 class GatherLoader : public Loader {
 public:
   GatherLoader(Kernel &k, const GemmPlan &plan, const Gemm &gemm)
-      : Loader(k, plan), input(k.capture(gemm.input)),
+      : Loader(k, plan), input(k.capture(gemm.input.codes)),
         sourceRows(k.capture(gemm.sourceRows)),
+        vectorLength(kVectorBytes / plan.getInputBytes()),
         ownRow((k.thread - kWarpSize) / kThreadsPerRow),
         ownVector(k.thread % kThreadsPerRow) {}
 
@@ -53,24 +58,26 @@ public:
     for (int pass = 0; pass < plan.tiling.rows; pass += kRowsPerPass) {
       I32 row = tile.firstRow + min(ownRow + pass, tile.rows - 1);
       starts.push_back((sourceRows + row).loadInt() *
-                       (plan.depth / kVectorLength));
+                       (plan.depth / vectorLength));
     }
   }
 
   void load(Tile tile, I32 depth, Slot slot) override {
-    Ptr source = input + ownVector * kVectorLength;
-    Pred inside = plan.depth % GemmPlan::kStepDepth
-                      ? depth + ownVector * kVectorLength < plan.depth
-                      : true;
+    Ptr source = input + ownVector * vectorLength;
     for (size_t i = 0; i < starts.size(); ++i) {
       // Spelled so that passes with the same swizzle share their address.
       int pass = i * kRowsPerPass, phase = pass % kSwizzleRows;
       Ptr destination =
-          slot.data + swizzle(ownRow + phase, ownVector * kVectorBytes) +
-          (plan.getWeightBytes() + (pass - phase) * kSwizzleBytes);
-      I64 vector = widen(starts[i] + depth / kVectorLength);
+          slot.data + swizzle(ownRow + phase, ownVector * kVectorBytes);
+      I64 first = widen(starts[i] + depth / vectorLength) * vectorLength;
       k.when(pass < tile.rows - ownRow, [&] {
-        copyAsync(k, destination, source + vector * kVectorLength, inside);
+        for (int panel = 0; panel < plan.getPanelCount(); ++panel) {
+          int at = panel * plan.getPanelDepth();
+          copyAsync(k,
+                    destination + (plan.getPanelOffset(panel) +
+                                   (pass - phase) * kSwizzleBytes),
+                    source + first + at, isInside(depth + at));
+        }
       });
     }
     slot.full.arriveAfterCopies();
@@ -79,11 +86,16 @@ public:
   void finish() override { waitForAsyncCopies(k); }
 
 private:
-  static constexpr int kVectorLength = GemmPlan::kVectorLength;
+  Pred isInside(I32 panelDepth) const {
+    if (plan.depth % plan.stepDepth == 0)
+      return true;
+    return panelDepth + ownVector * vectorLength < plan.depth;
+  }
   static constexpr int kThreadsPerRow = kSwizzleBytes / kVectorBytes;
   static constexpr int kRowsPerPass = kInputWarps * kWarpSize / kThreadsPerRow;
 
   Ptr input, sourceRows;
+  int vectorLength;
   I32 ownRow, ownVector;
   /// Where the thread's row of each pass starts. Counted in vectors, that takes
   /// one register and still reaches 64 GiB.
@@ -93,19 +105,17 @@ private:
 class InputElementLoader : public ElementLoader {
 public:
   InputElementLoader(Kernel &k, const GemmPlan &plan, const Gemm &gemm)
-      : ElementLoader(k, plan), input(k.capture(gemm.input)),
+      : ElementLoader(k, plan), input(k.capture(gemm.input.codes)),
         sourceRows(k.capture(gemm.sourceRows)) {}
 
   int getWarpCount() const override { return kInputWarps; }
 
   void load(Tile tile, I32 depth, Slot slot) override {
-    copyRows(slot, slot.data + plan.getWeightBytes(), k.thread - kWarpSize,
+    Ptr destination = slot.data + plan.getWeightBytes();
+    copyRows(slot, destination.as(input.getElementType()), k.thread - kWarpSize,
              tile.rows, depth, [&](I32 row, I32 at) {
-               row = tile.firstRow + row;
-               return input +
-                      widen(sourceRows ? (sourceRows + row).loadInt() : row) *
-                          plan.depth +
-                      at;
+               row = getSourceRow(sourceRows, tile.firstRow + row);
+               return (input + widen(row) * plan.depth + at).loadFloat();
              });
   }
 
@@ -113,17 +123,80 @@ private:
   Ptr input, sourceRows;
 };
 
+/// Adds each row's scales to what another loader loads, in that one's warps.
+class ScaledLoader : public Loader {
+public:
+  ScaledLoader(Kernel &k, const GemmPlan &plan, const Gemm &gemm,
+               std::unique_ptr<Loader> codes, Ptr stageScales)
+      : Loader(k, plan), codes(std::move(codes)),
+        scales(k.capture(gemm.input.scales)),
+        sourceRows(k.capture(gemm.sourceRows)), stageScales(stageScales),
+        threads(getWarpCount() * kWarpSize), ownRow(k.thread - kWarpSize),
+        blocks(plan.inputFormat.getScaleColumns(plan.depth)) {}
+
+  int getWarpCount() const override { return codes->getWarpCount(); }
+  int getArrivals() const override { return codes->getArrivals() + threads; }
+
+  void beginTile(Tile tile) override {
+    codes->beginTile(tile);
+    for (int pass = 0; pass < plan.tiling.rows; pass += threads)
+      rows.push_back(getSourceRow(
+          sourceRows, tile.firstRow + min(ownRow + pass, tile.rows - 1)));
+  }
+
+  void load(Tile tile, I32 depth, Slot slot) override {
+    codes->load(tile, depth, slot);
+    FormatAttr format = plan.inputFormat;
+    Ptr destination = stageScales + (slot.index * plan.getStageScales() +
+                                     MainLoop::placeScale(ownRow));
+    for (int run = 0; run < plan.stepDepth / plan.scaleDepth; ++run) {
+      I32 at = depth + (run * plan.scaleDepth + format.getColumnOffset());
+      Ptr source = scales + min(at / format.getBlockColumns(), blocks - 1);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        int pass = i * threads;
+        k.when(pass < tile.rows - ownRow, [&] {
+          copyWordAsync(k, destination + (run * plan.tiling.rows + pass),
+                        source + widen(rows[i]) * blocks);
+        });
+      }
+    }
+    slot.full.arriveAfterCopies();
+  }
+
+  void finish() override { waitForAsyncCopies(k); }
+
+private:
+  std::unique_ptr<Loader> codes;
+  Ptr scales, sourceRows, stageScales;
+  int threads;
+  I32 ownRow;
+  int64_t blocks;
+  /// The thread's row of the input in each pass.
+  SmallVector<I32> rows;
+};
+
 } // namespace
 
-std::unique_ptr<Loader>
-kernels::createInputLoader(Kernel &k, const GemmPlan &plan, const Gemm &gemm) {
+static std::unique_ptr<Loader> createRowLoader(Kernel &k, const GemmPlan &plan,
+                                               const Gemm &gemm) {
   switch (plan.inputLoad) {
   case LoadKind::Boxes:
-    return std::make_unique<InputBoxLoader>(k, plan, gemm.input);
+    return std::make_unique<InputBoxLoader>(k, plan, gemm.input.codes);
   case LoadKind::Gather:
     return std::make_unique<GatherLoader>(k, plan, gemm);
   case LoadKind::Elements:
     return std::make_unique<InputElementLoader>(k, plan, gemm);
   }
   llvm_unreachable("unknown kind of load");
+}
+
+std::unique_ptr<Loader> kernels::createInputLoader(Kernel &k,
+                                                   const GemmPlan &plan,
+                                                   const Gemm &gemm,
+                                                   Ptr stageScales) {
+  std::unique_ptr<Loader> rows = createRowLoader(k, plan, gemm);
+  if (!stageScales)
+    return rows;
+  return std::make_unique<ScaledLoader>(k, plan, gemm, std::move(rows),
+                                        stageScales);
 }

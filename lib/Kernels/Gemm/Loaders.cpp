@@ -14,20 +14,19 @@ Ptr Loader::captureTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes) {
 }
 
 void ElementLoader::copyRows(Slot slot, Ptr destination, I32 thread, I32 rows,
-                             I32 depth, function_ref<Ptr(I32, I32)> locate) {
+                             I32 depth, function_ref<F32(I32, I32)> get) {
   constexpr int kVectorsPerRow = kSwizzleBytes / kVectorBytes;
+  Type type = destination.getElementType();
+  int length = kVectorBytes / getByteWidth(type);
   k.loop(thread, rows * kVectorsPerRow, getArrivals(), [&](I32 vector) {
     I32 row = vector / kVectorsPerRow;
-    I32 first = depth + vector % kVectorsPerRow * GemmPlan::kVectorLength;
+    I32 first = depth + vector % kVectorsPerRow * length;
     SmallVector<F32> values;
-    Type type;
-    for (int i = 0; i < GemmPlan::kVectorLength; ++i) {
-      Ptr source = locate(row, min(first + i, plan.depth - 1));
-      values.push_back(select(first + i < plan.depth, source.loadFloat(), 0));
-      type = source.getElementType();
-    }
+    for (int i = 0; i < length; ++i)
+      values.push_back(select(first + i < plan.depth,
+                              get(row, min(first + i, plan.depth - 1)), 0));
     I32 offset = swizzle(row, vector % kVectorsPerRow * kVectorBytes);
-    (destination + offset).as(type).storeFloats(values);
+    (destination.as(k.getI8Type()) + offset).as(type).storeFloats(values);
   });
   fenceAsyncProxy(k);
   slot.full.arrive();

@@ -3,8 +3,7 @@
 #ifndef MOE_LIB_KERNELS_GEMM_LOADERS_H
 #define MOE_LIB_KERNELS_GEMM_LOADERS_H
 
-#include "TileSchedule.h"
-#include "moe/Kernels/Gemm.h"
+#include "WeightScales.h"
 
 namespace mlir::moe::kernels {
 
@@ -19,7 +18,7 @@ public:
   virtual int getArrivals() const { return 1; }
 
   virtual void beginTile(Tile tile) {}
-  /// Loads kStepDepth values of each row, from `depth` on.
+  /// Loads a step of each row, from `depth` on.
   virtual void load(Tile tile, I32 depth, Slot slot) = 0;
   virtual void finish() {}
 
@@ -32,7 +31,7 @@ protected:
   const GemmPlan &plan;
 };
 
-/// Loads an operand whose rows are not aligned, with plain loads and stores.
+/// Loads an operand that TMA cannot, with plain loads and stores.
 class ElementLoader : public Loader {
 public:
   int getArrivals() const override { return getWarpCount() * kWarpSize; }
@@ -41,15 +40,18 @@ protected:
   using Loader::Loader;
 
   /// Fills `rows` rows of `destination`, as the loader's `thread`-th thread.
-  /// `locate` gives the address of an element.
+  /// `get` gives an element, which is rounded to the type of `destination`.
   void copyRows(Slot slot, Ptr destination, I32 thread, I32 rows, I32 depth,
-                function_ref<Ptr(I32 row, I32 depth)> locate);
+                function_ref<F32(I32 row, I32 depth)> get);
 };
 
+/// `scales` is null for floats.
 std::unique_ptr<Loader> createWeightLoader(Kernel &k, const GemmPlan &plan,
-                                           const Gemm &gemm);
+                                           const Gemm &gemm,
+                                           const WeightScales *scales);
+/// If the plan has scales with each stage, it loads those to `stageScales`.
 std::unique_ptr<Loader> createInputLoader(Kernel &k, const GemmPlan &plan,
-                                          const Gemm &gemm);
+                                          const Gemm &gemm, Ptr stageScales);
 
 } // namespace mlir::moe::kernels
 

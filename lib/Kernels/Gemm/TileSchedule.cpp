@@ -3,7 +3,6 @@
 #include "TileSchedule.h"
 
 #include "moe/Kernels/Emitter/Warp.h"
-#include "moe/Kernels/Emitter/Wgmma.h"
 
 using namespace mlir;
 using namespace mlir::moe::kernels;
@@ -11,15 +10,19 @@ using namespace mlir::moe::kernels;
 /// The row tiles that sweep the columns together. Their inputs stay in L2.
 constexpr int kBandTiles = 16;
 /// How many tiles the leader may be ahead.
-constexpr int kAnnouncements = 4;
+constexpr int kAnnouncements = 8;
+constexpr int kTileFields = 4;
 
 TileSchedule::TileSchedule(Kernel &k, const GemmPlan &plan,
                            const TileTable *table, int chainIndex, I64 rowCount,
                            int followingWarps)
     : k(k), plan(plan), table(table ? k.capture(table->entries) : Ptr()),
       chainIndex(chainIndex), rowCount(table ? 0 : k.captureCount(rowCount)),
-      announcements(k, kAnnouncements, kVectorBytes, /*producerArrivals=*/1,
-                    followingWarps) {}
+      announcements(
+          k.allocateShared(k.getI32Type(), kAnnouncements * kTileFields)),
+      announced(Barrier::allocate(k, kAnnouncements, /*arrivals=*/1)),
+      finished(Barrier::allocate(k, kAnnouncements, followingWarps)),
+      passed(k, 0) {}
 
 I32 TileSchedule::getTileCount() const {
   I32 rowTiles = table ? table.loadInt() : ceilDiv(rowCount, plan.tiling.rows);
@@ -58,11 +61,11 @@ Tile TileSchedule::decode(I32 number, const TileEntry &entry) const {
   I32 rowTile = firstInBand + inBand % bandTiles;
 
   // The group's rows are shared evenly, in wgmma's steps.
-  I32 steps = ceilDiv(entry.rows, kMmaColumnStep);
+  I32 steps = ceilDiv(entry.rows, plan.getWidthStep());
   I32 share = steps / groupTiles;
   I32 spare = steps - share * groupTiles;
   auto getStart = [&](I32 tile) {
-    return (tile * share + min(tile, spare)) * kMmaColumnStep;
+    return (tile * share + min(tile, spare)) * plan.getWidthStep();
   };
   I32 start = getStart(rowTile);
   I32 end = min(getStart(rowTile + 1), entry.rows);
@@ -70,13 +73,20 @@ Tile TileSchedule::decode(I32 number, const TileEntry &entry) const {
           inBand / bandTiles * plan.getTileColumns(), groupTiles == 1};
 }
 
+std::pair<I32, I32> TileSchedule::getPlace() const {
+  I32 count = k.recompute(*passed);
+  return {count % kAnnouncements, count / kAnnouncements % 2};
+}
+
 void TileSchedule::announce(Tile tile) {
-  Slot slot = announcements.acquire();
+  I32 place = getPlace().first;
+  finished[place].wait(getPlace().second ^ 1);
   k.when(k.lane == 0, [&] {
-    slot.data.as(k.getI32Type())
+    (announcements + place * kTileFields)
         .storeInts({tile.group, tile.firstRow, tile.rows, tile.firstColumn});
-    slot.full.arrive();
+    announced[place].arrive();
   });
+  passed = *passed + 1;
 }
 
 void TileSchedule::lead(function_ref<void(Tile)> body) {
@@ -107,15 +117,22 @@ void TileSchedule::lead(function_ref<void(Tile)> body) {
   announce({0, 0, /*rows=*/0, 0, false});
 }
 
+Tile TileSchedule::recall() const {
+  SmallVector<I32> fields =
+      (announcements + getPlace().first * kTileFields).loadInts(kTileFields);
+  return {fields[0], fields[1], fields[2], fields[3], false};
+}
+
 void TileSchedule::follow(function_ref<void(Tile)> body) {
-  SmallVector<I32> fields;
   auto receive = [&] {
-    fields = announcements.wait().data.as(k.getI32Type()).loadInts(4);
-    k.syncWarp();
-    announcements.release(/*age=*/0);
-    return fields[2] > 0;
+    auto [place, parity] = getPlace();
+    announced[place].wait(parity);
+    return recall().rows > 0;
   };
   k.loopWhile(receive, [&] {
-    body({fields[0], fields[1], fields[2], fields[3], false});
+    body(recall());
+    k.syncWarp();
+    finished[getPlace().first].arriveAsWarp();
+    passed = *passed + 1;
   });
 }

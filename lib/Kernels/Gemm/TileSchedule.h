@@ -16,6 +16,11 @@ struct Tile {
   Pred ownsWeights;
 };
 
+/// Returns the row of a GEMM's input for a `row` of its result.
+inline I32 getSourceRow(Ptr sourceRows, I32 row) {
+  return sourceRows ? (sourceRows + row).loadInt() : row;
+}
+
 /// Deals tiles to persistent blocks. One warp of a block leads: it takes the
 /// next tile when it is ready for one, and tells the warps that follow.
 ///
@@ -31,6 +36,9 @@ public:
   /// Both visit the block's tiles, in whole warps.
   void lead(function_ref<void(Tile)> body);
   void follow(function_ref<void(Tile)> body);
+  /// Returns the tile that is being followed again, so that it need not stay in
+  /// registers.
+  Tile recall() const;
 
 private:
   I32 getTileCount() const;
@@ -38,13 +46,20 @@ private:
   I32 takeNumberAfter(I32 number) const;
   Tile decode(I32 number, const TileEntry &entry) const;
   void announce(Tile tile);
+  /// Returns the place of the next tile among the announcements, and the
+  /// parity of its round.
+  std::pair<I32, I32> getPlace() const;
 
   Kernel &k;
   const GemmPlan &plan;
   Ptr table;
   int chainIndex;
   I32 rowCount;
-  Ring announcements;
+  /// The leader's tiles on their way to the followers. Unlike a Ring, this
+  /// takes a thread only one register: the number that it has passed.
+  Ptr announcements;
+  Barrier announced, finished;
+  Var<I32> passed;
 };
 
 } // namespace mlir::moe::kernels

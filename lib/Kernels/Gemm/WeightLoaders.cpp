@@ -3,12 +3,16 @@
 #include "Loaders.h"
 #include "moe/Kernels/Emitter/Warp.h"
 #include "moe/Kernels/Emitter/Wgmma.h"
+#include "moe/Kernels/Formats.h"
 
 using namespace mlir;
 using namespace mlir::moe;
 using namespace mlir::moe::kernels;
 
-constexpr int kStepDepth = GemmPlan::kStepDepth;
+static TensorMapAxis getDepthAxis(const GemmPlan &plan) {
+  return {plan.toStored(plan.depth), plan.getWeightStrides().depth,
+          plan.toStored(plan.stepDepth)};
+}
 
 namespace {
 
@@ -20,6 +24,7 @@ public:
       : Loader(k, plan), map(captureTensorMap(weights, getAxes())) {}
 
   void load(Tile tile, I32 depth, Slot slot) override {
+    depth = plan.toStored(depth);
     SmallVector<I32> corner = {depth, tile.firstColumn, tile.group};
     if (plan.arity == 2)
       corner = {depth, 0, 0, tile.firstColumn / kSwizzleRows, tile.group};
@@ -33,7 +38,7 @@ public:
 private:
   SmallVector<TensorMapAxis> getAxes() const {
     WeightStrides strides = plan.getWeightStrides();
-    TensorMapAxis depth = {plan.depth, 1, kStepDepth};
+    TensorMapAxis depth = getDepthAxis(plan);
     TensorMapAxis groups = {plan.groups, strides.group, 1};
     if (plan.arity == 1)
       return {
@@ -55,7 +60,7 @@ class BlockBoxLoader : public Loader {
 public:
   BlockBoxLoader(Kernel &k, const GemmPlan &plan, const Gemm &gemm)
       : Loader(k, plan) {
-    for (Buffer buffer : {gemm.weights, gemm.upWeights})
+    for (Buffer buffer : {gemm.weights.codes, gemm.upWeights.codes})
       if (buffer)
         maps.push_back(captureTensorMap(buffer, getAxes()));
   }
@@ -69,11 +74,12 @@ public:
         I32 row =
             tile.firstColumn * getRowsPerColumn() + block / parts * kMmaRows;
         int part = block % parts, map = maps.size() == 2 ? part : 0;
-        SmallVector<I32> corner = {depth, row, part - map, tile.group};
+        SmallVector<I32> corner = {plan.toStored(depth), row, part - map,
+                                   tile.group};
         if (plan.transposed)
           std::swap(corner[0], corner[1]);
-        copyBox(k, slot.data + block * kMmaRows * kSwizzleBytes, maps[map],
-                corner, slot.full, /*streaming=*/tile.ownsWeights);
+        copyBox(k, slot.data + block * kMmaRows * plan.getWeightRowBytes(),
+                maps[map], corner, slot.full, /*streaming=*/tile.ownsWeights);
       }
     });
   }
@@ -87,7 +93,7 @@ private:
     WeightStrides strides = plan.getWeightStrides();
     bool hasHalves = plan.arity == 2 && plan.gateLayout == GateLayout::Halves;
     SmallVector<TensorMapAxis> axes = {
-        {plan.depth, strides.depth, kStepDepth},
+        getDepthAxis(plan),
         {plan.columns * getRowsPerColumn(), strides.column / getRowsPerColumn(),
          kMmaRows},
         {hasHalves ? 2 : 1, hasHalves ? strides.part : strides.group, 1},
@@ -100,39 +106,57 @@ private:
   SmallVector<Ptr, 2> maps;
 };
 
+/// Decodes quantized weights on their way to shared memory.
 class WeightElementLoader : public ElementLoader {
 public:
-  WeightElementLoader(Kernel &k, const GemmPlan &plan, const Gemm &gemm)
-      : ElementLoader(k, plan), weights(k.capture(gemm.weights)),
-        upWeights(k.capture(gemm.upWeights)) {}
+  WeightElementLoader(Kernel &k, const GemmPlan &plan, const Gemm &gemm,
+                      const WeightScales *scales)
+      : ElementLoader(k, plan), weights(k.capture(gemm.weights.codes)),
+        upWeights(k.capture(gemm.upWeights.codes)), scales(scales),
+        type(gemm.input.codes.getType().getElementType()) {}
 
   void load(Tile tile, I32 depth, Slot slot) override {
-    WeightStrides strides = plan.getWeightStrides();
-    Ptr up = upWeights ? upWeights : weights + strides.part;
-    copyRows(slot, slot.data, k.lane, plan.getTileWeightRows(), depth,
+    copyRows(slot, slot.data.as(type), k.lane, plan.getTileWeightRows(), depth,
              [&](I32 row, I32 at) {
                I32 eight = row / kSwizzleRows;
                I32 column = tile.firstColumn +
                             eight / plan.arity * kSwizzleRows +
                             row % kSwizzleRows;
-               Ptr part = select(eight % plan.arity == 0, weights, up);
-               return part + widen(tile.group) * strides.group +
-                      widen(min(column, plan.columns - 1)) * strides.column +
-                      widen(at) * strides.depth;
+               return get(tile.group, eight % plan.arity,
+                          min(column, plan.columns - 1), at);
              });
   }
 
 private:
+  F32 get(I32 group, I32 part, I32 column, I32 depth) const {
+    WeightStrides strides = plan.getWeightStrides();
+    Ptr up = upWeights ? upWeights : weights + strides.part;
+    Ptr row = select(part == 0, weights, up) + widen(group) * strides.group +
+              widen(column) * strides.column;
+    if (!scales)
+      return (row + widen(depth) * strides.depth).loadFloat();
+    FormatAttr format = plan.weightFormat;
+    I32 bits = (row + plan.toStored(depth)).loadInts(1).front();
+    if (format.isPacked())
+      bits = bits >>
+             ((depth ^ (format.getPacking() == Packing::HighFirst)) % 2 * 4);
+    Scaling scaling = scales->load(scales->locate(group, part, column), depth);
+    return (decodeCode(k, format, bits) - scaling.zeroPoint) * scaling.scale;
+  }
+
   Ptr weights, upWeights;
+  const WeightScales *scales;
+  Type type;
 };
 
 } // namespace
 
 std::unique_ptr<Loader>
-kernels::createWeightLoader(Kernel &k, const GemmPlan &plan, const Gemm &gemm) {
+kernels::createWeightLoader(Kernel &k, const GemmPlan &plan, const Gemm &gemm,
+                            const WeightScales *scales) {
   if (plan.weightLoad == LoadKind::Elements)
-    return std::make_unique<WeightElementLoader>(k, plan, gemm);
+    return std::make_unique<WeightElementLoader>(k, plan, gemm, scales);
   if (plan.transposed || plan.pairing == Pairing::Blocks)
     return std::make_unique<BlockBoxLoader>(k, plan, gemm);
-  return std::make_unique<TileBoxLoader>(k, plan, gemm.weights);
+  return std::make_unique<TileBoxLoader>(k, plan, gemm.weights.codes);
 }

@@ -62,8 +62,12 @@ static Ptr asBits(Kernel &k, Type type, Ptr address) {
   return address.as(k.getIntegerType(type.getIntOrFloatBitWidth()));
 }
 
+I32 kernels::loadScaleBits(Kernel &k, Type type, Ptr address) {
+  return asBits(k, type, address).loadInts(1).front();
+}
+
 F32 kernels::loadScale(Kernel &k, Type type, Ptr address) {
-  return decodeScale(k, type, asBits(k, type, address).loadInts(1).front());
+  return decodeScale(k, type, loadScaleBits(k, type, address));
 }
 
 void kernels::storeScale(Kernel &k, Type type, Ptr address, F32 scale) {

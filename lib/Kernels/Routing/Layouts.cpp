@@ -49,6 +49,14 @@ static PackedRows packRows(Kernel &k, ArrayRef<I32> sizes) {
   return rows;
 }
 
+static void writeOffsets(Kernel &k, const Sorter &sorter, const RowMap &map,
+                         const PackedRows &rows) {
+  if (Ptr ends = k.capture(map.offsets))
+    sorter.forEachOwnExpertOnce([&](int i, I32 expert) {
+      (ends + expert).storeInt(rows.ranges[i].first + rows.ranges[i].count);
+    });
+}
+
 /// Tells whether a token's slots are sure to have an expert each, and not the
 /// same.
 static bool hasDistinctExperts(const Sorting &sorting) {
@@ -67,6 +75,7 @@ void launchSortingForGemms(Host &host, const Sorting &sorting,
         size = min(size, *sorting.capacity);
     PackedRows rows = packRows(k, sizes);
     sorter.assignRows(rows.ranges);
+    writeOffsets(k, sorter, map, rows);
     k.when(k.block == 0, [&] { writeTileTable(k, tiles, rows.ranges); });
     RowMapWriter writer(k, map, sorting);
     sorter.forEachSlot(
@@ -88,19 +97,17 @@ void launchSortingForGemms(Host &host, const Sorting &sorting,
   // A row's result does not depend on its neighbours, so only dropping needs a
   // stable order.
   Sorter::launch(host, sorting, /*stable=*/sorting.capacity.has_value(), layOut,
-                 hasDistinctExperts(sorting) ? function_ref<void()>(oneToken)
-                                             : nullptr);
+                 hasDistinctExperts(sorting) && !map.offsets
+                     ? function_ref<void()>(oneToken)
+                     : nullptr);
 }
 
 void launchPermutation(Host &host, const Sorting &sorting, const RowMap &map,
-                       Buffer offsets, bool padded) {
+                       bool padded) {
   Sorter::launch(
       host, sorting, /*stable=*/true, [&](Kernel &k, Sorter &sorter) {
         PackedRows rows = packRows(k, sorter.getCounts());
-        Ptr ends = k.capture(offsets);
-        sorter.forEachOwnExpertOnce([&](int i, I32 expert) {
-          (ends + expert).storeInt(rows.ranges[i].first + rows.ranges[i].count);
-        });
+        writeOffsets(k, sorter, map, rows);
         if (padded)
           for (auto [i, range] : llvm::enumerate(rows.ranges))
             range.first = sorter.getOwnExpert(i) * *sorting.capacity;

@@ -40,6 +40,7 @@ struct Slot {
   Ptr data;
   /// Loaders arrive here.
   Barrier full;
+  I32 index;
 };
 
 /// Stages of shared memory that producers fill and consumers drain in order.
@@ -53,6 +54,7 @@ public:
   Slot acquire();
   /// Waits until the next slot is full.
   Slot wait();
+
   /// Gives back the slot that `wait` returned `age` calls before the latest.
   void release(int age, Pred condition = true);
   /// Passes over slots that are meant for other consumers.
@@ -64,6 +66,7 @@ private:
   int stages, stageBytes;
   Ptr data;
   Barrier full, empty;
+
   Var<I32> stage, phase;
 };
 
@@ -72,9 +75,11 @@ private:
 constexpr int kSwizzleBytes = 128;
 constexpr int kSwizzleRows = 8;
 
-/// Returns where byte `column` of `row` lies in a swizzled tile.
-inline I32 swizzle(I32 row, I32 column) {
-  return row * kSwizzleBytes + (column ^ (row % kSwizzleRows * kVectorBytes));
+/// Returns where byte `column` of `row` lies in a swizzled tile. Narrower rows
+/// share the pattern's with their neighbours.
+inline I32 swizzle(I32 row, I32 column, int rowBytes = kSwizzleBytes) {
+  I32 phase = row % kSwizzleRows / (kSwizzleBytes / rowBytes);
+  return row * rowBytes + (column ^ (phase * kVectorBytes));
 }
 
 /// Brings `count` elements into L2, shared among `threads` of which this is
@@ -90,6 +95,8 @@ void copyBox(Kernel &k, Ptr destination, Ptr map, ArrayRef<I32> coordinates,
 /// Starts a copy of kVectorBytes from global to shared memory. If `source` is
 /// not `valid`, it is not read and zeros arrive.
 void copyAsync(Kernel &k, Ptr destination, Ptr source, Pred valid);
+/// Likewise for four bytes.
+void copyWordAsync(Kernel &k, Ptr destination, Ptr source);
 void waitForAsyncCopies(Kernel &k);
 
 /// Makes this thread's stores to shared memory visible to TMA and wgmma.

@@ -64,6 +64,12 @@ public:
   void shrinkRegisters(int count);
   void growRegisters(int count);
 
+  /// Returns `value` under a new name. What is derived from that is computed
+  /// here, and does not fill registers from some earlier place on.
+  I32 recompute(I32 value);
+  /// Runs `body` with `thread`, `lane` and `warp` read anew, to the same end.
+  void withFreshIndices(function_ref<void()> body);
+
   /// Emits a PTX instruction that `nvvm` lacks, or whose `nvvm` op would let
   /// LLVM move memory accesses across it. `constraints` are LLVM's.
   SmallVector<Value> emitPtx(const Twine &text, const Twine &constraints,

@@ -116,6 +116,8 @@ Pred operator<(F32 lhs, F32 rhs);
 Pred isNaN(F32 operand);
 I32 toBits(F32 operand);
 F32 fromBits(I32 bits);
+/// Rounds a signed integer of any width.
+F32 convertToFloat(ImplicitLocOpBuilder &b, Value integer);
 
 I32 select(Pred condition, I32 ifTrue, I32 ifFalse);
 I64 select(Pred condition, I64 ifTrue, I64 ifFalse);

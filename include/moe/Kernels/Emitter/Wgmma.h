@@ -7,11 +7,43 @@
 
 namespace mlir::moe::kernels {
 
-/// One wgmma multiplies kMmaRows rows by a multiple of kMmaColumnStep columns.
+/// One wgmma multiplies kMmaRows rows by a multiple of kMmaColumnStep columns,
+/// over kMmaDepthBytes of each.
 constexpr int kMmaRows = 64;
 constexpr int kMmaColumnStep = 8;
+constexpr int kMmaDepthBytes = 32;
 
 using Pair = std::array<F32, 2>;
+
+/// What one wgmma reads of a matrix.
+class MmaOperand {
+public:
+  /// Starts a swizzled tile in shared memory. If it is `transposed`, each of
+  /// its rows is a depth.
+  explicit MmaOperand(Ptr tile, bool transposed = false);
+  /// Four words in each thread, as multiplyAddWarp has its `a`.
+  MmaOperand(Kernel &k, ArrayRef<I32> words);
+
+  /// Shows ptxas that all lanes have the same tile, so that moving along it
+  /// takes no vector instructions.
+  MmaOperand makeUniform(Kernel &k) const;
+  /// Moves along a tile.
+  MmaOperand operator+(int bytes) const;
+
+private:
+  friend class Accumulator;
+
+  /// The low word of the tile's descriptor.
+  I32 descriptor = 0;
+  bool transposed = false;
+  SmallVector<Value> registers;
+};
+
+/// Adds `rows` times the transpose of `columns` to a block of sums.
+struct MmaTerm {
+  int block;
+  MmaOperand rows, columns;
+};
 
 /// A warp group's finished product, `blocks` times kMmaRows rows high. It is
 /// made of 8x8 fragments; a warp has two, one above the other, in each block
@@ -36,33 +68,51 @@ private:
 /// its values, so no read can come early and make ptxas serialise the wgmmas.
 class Accumulator {
 public:
-  /// Starts from zero. The operands will be of `operandType`.
-  Accumulator(Kernel &k, Type operandType, int blocks, int columns);
+  /// Starts from zero. The operands will be of `operandType`. If the sums are
+  /// `promoted`, only addScaled may add to them.
+  Accumulator(Kernel &k, Type operandType, int blocks, int columns,
+              bool promoted);
 
-  /// Emits a copy of `update` for each width up to this one's, and runs the
-  /// narrowest that has `columns`. It gets the accumulator's first columns.
-  Accumulator updateFirst(I32 columns,
+  int getWidth() const { return width; }
+
+  /// Emits a copy of `update` for each multiple of `step` up to this one's
+  /// width, and runs the narrowest that has `columns`. It gets the
+  /// accumulator's first columns.
+  Accumulator updateFirst(I32 columns, int step,
                           function_ref<Accumulator(Accumulator)> update) const;
 
-  /// Starts adding `rows` times the transpose of `columns`, two swizzled tiles
-  /// in shared memory. If `transposed`, each block of `rows` is stored so.
-  Accumulator multiplyAdd(Ptr rows, Ptr columns, bool transposed) const;
+  /// Starts adding `terms`.
+  Accumulator multiplyAdd(ArrayRef<MmaTerm> terms) const;
+  /// Sums `terms`, which are of one block, apart from the rest. Then it adds
+  /// that in f32, each pair times its `factors`.
+  Accumulator addScaled(ArrayRef<MmaTerm> terms,
+                        function_ref<Pair(int half, int step)> factors) const;
+
   /// Waits until all but the latest multiplyAdd have read their operands.
   void waitForPrevious() const;
-  Product finish() const;
+  Accumulator waitForAll() const;
+  Product finish() const { return {*k, blocks, waitForAll().registers}; }
 
   SmallVector<Value> getValues() const { return registers; }
   Accumulator withValues(ValueRange values) const;
 
 private:
+  /// Emits one wgmma. If there are no `sums` yet, it starts from zero.
+  SmallVector<Value> emitTerm(const MmaTerm &term, ArrayRef<Value> sums) const;
+
   Kernel *k;
   Type operandType;
   int blocks, width;
   SmallVector<Value> registers;
 };
 
-/// Stores the transposes of up to four 8x8 fragments of packed 16-bit pairs.
-/// Lane `i` gives the address of row `i % 8` of transposed fragment `i / 8`.
+/// Loads four fragments of 8 rows of 16 bytes, of which a lane gets the word
+/// `lane % 4` of row `lane / 4`. Lane `i` gives the address of row `i % 8` of
+/// fragment `i / 8`.
+SmallVector<I32> loadFragments(Kernel &k, Ptr row);
+
+/// Stores the transposes of up to four 8x8 fragments of packed 16-bit pairs,
+/// whose rows are given as for loadFragments.
 void storeTransposed(Kernel &k, Ptr row, ArrayRef<I32> fragments);
 
 } // namespace mlir::moe::kernels

@@ -1,0 +1,182 @@
+//===- GemmKernel.cpp - The grouped GEMM kernel ---------------------------===//
+//
+// A persistent, warp-specialised kernel. The first warp group produces: it
+// fills a ring of stages with weights and input rows. The others consume them.
+//
+//===----------------------------------------------------------------------===//
+
+#include "GemmKernel.h"
+
+#include "Epilogue.h"
+#include "Loaders.h"
+#include "MainLoop.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+using namespace mlir::moe::kernels;
+
+namespace {
+/// Lets two ping-pong consumers use the ring, and the tensor cores, in turn.
+class Turns {
+public:
+  explicit Turns(Kernel &k)
+      : barriers(Barrier::allocate(k, 2, kWarpsPerGroup)), turn(k, 0) {}
+
+  I32 getOwner() const { return *turn % 2; }
+  /// The very first wait is for the phase before any, and so does not block.
+  void wait() const { barriers[getOwner()].wait((*turn + 3) / 2 % 2); }
+  void pass() const { barriers[getOwner() ^ 1].arriveAsWarp(); }
+  void advance() { turn = *turn + 1; }
+
+private:
+  Barrier barriers;
+  Var<I32> turn;
+};
+
+class GemmKernel {
+public:
+  GemmKernel(Host &host, const ChainLink &link, const TileTable *table,
+             I64 rows);
+
+  void launch(I64 rows);
+
+private:
+  void produce();
+  void consume();
+  void loadTile(Loader &loader, Tile tile);
+
+  const ChainLink &link;
+  const Gemm &gemm;
+  const GemmPlan &plan;
+  /// After the first GEMM of a chain, all but the input was complete before the
+  /// previous kernel released this one.
+  bool onlyInputWaits;
+  Kernel k;
+  std::unique_ptr<WeightScales> weightScales;
+  /// The input's scales for each stage of the ring.
+  Ptr stageScales;
+  std::unique_ptr<Loader> weights, input;
+  Ring ring;
+  TileSchedule tiles;
+  SumCorrection correction;
+  std::optional<Turns> turns;
+};
+} // namespace
+
+static std::string getName(const GemmPlan &plan) {
+  std::string name = plan.gathers ? "moe_gather_gemm_" : "moe_gemm_";
+  llvm::raw_string_ostream os(name);
+  if (plan.weightFormat)
+    os << stringifyElement(plan.weightFormat.getElement()) << '_';
+  os << plan.tiling.rows << 'x' << plan.getTileWeightRows();
+  return name;
+}
+
+GemmKernel::GemmKernel(Host &host, const ChainLink &link,
+                       const TileTable *table, I64 rows)
+    : link(link), gemm(link.gemm), plan(link.plan),
+      onlyInputWaits(link.index > 0),
+      k(host, getName(plan), plan.getThreadCount()),
+      weightScales(plan.weightFormat
+                       ? std::make_unique<WeightScales>(k, plan, gemm)
+                       : nullptr),
+      stageScales(
+          plan.getStageScales()
+              ? k.allocateShared(k.getF32Type(),
+                                 plan.tiling.stages * plan.getStageScales())
+              : Ptr()),
+      weights(createWeightLoader(k, plan, gemm, weightScales.get())),
+      input(createInputLoader(k, plan, gemm, stageScales)),
+      ring(k, plan.tiling.stages, plan.getStageBytes(),
+           weights->getArrivals() + input->getArrivals(),
+           plan.getTileConsumers() * kWarpsPerGroup),
+      tiles(k, plan, table, link.index, rows,
+            input->getWarpCount() + plan.tiling.consumers * kWarpsPerGroup),
+      correction(k, plan, gemm, weightScales.get(), link.rowSums) {
+  if (plan.tiling.pingPong)
+    turns.emplace(k);
+}
+
+void GemmKernel::launch(I64 rows) {
+  k.sync();
+  if (!onlyInputWaits)
+    k.waitForPreviousKernel();
+  k.releaseNextKernel();
+  k.when(k.warp < kWarpsPerGroup, [&] { produce(); }, [&] { consume(); });
+
+  Host &host = k.getHost();
+  I64 rowTiles = TileTable::getCapacity(rows, plan.groups, plan.tiling.rows);
+  k.launch(
+      min(rowTiles * plan.getColumnTiles(), host.getMultiprocessorCount()));
+}
+
+void GemmKernel::loadTile(Loader &loader, Tile tile) {
+  loader.beginTile(tile);
+  k.loop(plan.getSteps(), [&](I32 step) {
+    loader.load(tile, step * plan.stepDepth, ring.acquire());
+  });
+}
+
+void GemmKernel::produce() {
+  if (plan.producerRegisters)
+    k.shrinkRegisters(plan.producerRegisters);
+  k.when(k.warp == 0, [&] {
+    tiles.lead([&](Tile tile) {
+      correction.prefetch(tile);
+      loadTile(*weights, tile);
+    });
+  });
+  k.when(inRange(k.warp - 1, input->getWarpCount()), [&] {
+    if (onlyInputWaits)
+      k.waitForPreviousKernel();
+    tiles.follow([&](Tile tile) { loadTile(*input, tile); });
+    input->finish();
+  });
+}
+
+void GemmKernel::consume() {
+  if (plan.consumerRegisters)
+    k.growRegisters(plan.consumerRegisters);
+  auto getConsumer = [&] {
+    return plan.tiling.consumers == 1 ? 0 : k.warp / kWarpsPerGroup - 1;
+  };
+  // A consumer has either its own part of every tile, or every other tile.
+  auto getPart = [&] { return turns ? 0 : getConsumer(); };
+  auto getOwnTile = [&] {
+    Tile tile = tiles.recall();
+    tile.firstColumn = tile.firstColumn + getPart() * plan.getConsumerColumns();
+    return tile;
+  };
+  MainLoop loop(k, plan, gemm.input.codes.getType().getElementType(), ring,
+                weightScales.get(), stageScales);
+  // The main loop needs every register, so nothing is computed ahead of it.
+  auto compute = [&] {
+    std::optional<Product> product;
+    k.withFreshIndices([&] {
+      Tile tile = getOwnTile();
+      if (turns)
+        turns->wait();
+      Accumulator sum = loop.start(tile, getPart());
+      if (turns)
+        turns->pass();
+      product = loop.finish(sum);
+    });
+    k.withFreshIndices([&] {
+      Epilogue(k, plan, gemm, correction, link.next, getConsumer())
+          .run(getOwnTile(), *product);
+    });
+  };
+
+  tiles.follow([&](Tile) {
+    if (!turns)
+      return compute();
+    k.when(turns->getOwner() == getConsumer(), compute,
+           [&] { ring.skip(plan.getSteps()); });
+    turns->advance();
+  });
+}
+
+void kernels::launchGemm(Host &host, const ChainLink &link,
+                         const TileTable *table, I64 rows) {
+  GemmKernel(host, link, table, rows).launch(rows);
+}

@@ -1,0 +1,153 @@
+//===- WeightDecoder.cpp - From codes to wgmma's register operand ---------===//
+
+#include "WeightDecoder.h"
+
+#include "moe/Kernels/Emitter/Packed.h"
+#include "moe/Kernels/Formats.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+using namespace mlir::moe::kernels;
+
+/// An e2m1 code's bits, put at the bottom of a bf16's exponent, are its value
+/// times 2^-126. Its scale makes up for most of that, and the epilogue for the
+/// rest, which leaves room for scales up to 2^41.
+constexpr float kE2M1ScaleFactor = 0x1p86f, kE2M1SumFactor = 0x1p40f;
+
+/// Tells whether 16-bit arithmetic, two values at a time, has range enough.
+static bool decodesInPairs(const GemmPlan &plan, Type type) {
+  FormatAttr format = plan.weightFormat;
+  if (format.getElement() == Element::E2M1)
+    return type.isBF16() && !format.getZeroPoint();
+  return format.getElement() == Element::Int4 &&
+         (type.isBF16() || format.getScaleType() == type ||
+          !plan.variesInDepth(format));
+}
+
+WeightDecoder::WeightDecoder(Kernel &k, const GemmPlan &plan, Type type,
+                             const StepScales &scales)
+    : k(k), plan(plan), format(plan.weightFormat), type(type), scales(scales),
+      order(plan) {}
+
+float WeightDecoder::getSumFactor(const GemmPlan &plan, Type type) {
+  if (!plan.decodes())
+    return 1;
+  if (plan.inputFormat)
+    return 1.0f / 16;
+  bool isE2M1 = plan.weightFormat.getElement() == Element::E2M1;
+  return isE2M1 && decodesInPairs(plan, type) ? kE2M1SumFactor : 1;
+}
+
+I32 WeightDecoder::share(I32 word, int depth) const {
+  return scales.share(word, k.lane % 4 * order.getWordCodes() + depth);
+}
+
+/// In the high nibble, and with its top bit flipped, a code is 16 times its
+/// value.
+WeightDecoder::Registers WeightDecoder::widenToBytes(Words words) const {
+  Registers result;
+  for (auto [word, registers] : llvm::zip_equal(words, result))
+    for (I32 nibbles : {word << 4, word})
+      registers.push_back((nibbles & 0xF0F0F0F0) ^ 0x80808080);
+  return result;
+}
+
+/// Returns the `index`-th e2m1 code of each half of `word`, times 2^-126. One
+/// product moves the magnitudes and the signs to their places.
+static I32 spreadE2M1(I32 word, int index) {
+  int shift = index % 2 * 4;
+  I32 codes = (word >> index / 2 * 8) & (0x000F000F << shift);
+  return codes * ((1 << 6 | 1 << 12) >> shift) & 0x81C081C0;
+}
+
+/// Returns the `index`-th int4 code of each half of `word`, by way of floats
+/// whose last bit is worth 1.
+static FloatPair spreadInt4(Kernel &k, Type type, I32 word, int index) {
+  int64_t base = type.isBF16() ? 0x43004300 : 0x64006400;
+  I32 codes = (word >> index * 4) & 0x000F000F;
+  return FloatPair(k, type, codes | base) -
+         FloatPair(k, type, base | 0x00080008);
+}
+
+WeightDecoder::Registers WeightDecoder::decodeInPairs(Words words, int block,
+                                                      int depth) const {
+  bool isE2M1 = format.getElement() == Element::E2M1;
+  // One word carries a parameter of both rows.
+  auto shareBoth = [&](function_ref<F32(Scaling)> get) {
+    FloatPair own(k, type, get(scales.getOwn(block, 0, depth)),
+                  get(scales.getOwn(block, 1, depth)));
+    return FloatPair(k, type, share(own.getBits(), depth));
+  };
+  FloatPair factors = shareBoth(
+      [&](Scaling s) { return s.scale * (isE2M1 ? kE2M1ScaleFactor : 1); });
+  std::optional<FloatPair> addends;
+  if (format.getZeroPoint())
+    addends = shareBoth([&](Scaling s) { return s.zeroPoint * s.scale * -1; });
+
+  Registers result;
+  for (int half = 0; half < 2; ++half) {
+    for (int i = 0; i < order.getWordRegisters(); ++i) {
+      FloatPair codes = isE2M1 ? FloatPair(k, type, spreadE2M1(words[half], i))
+                               : spreadInt4(k, type, words[half], i);
+      FloatPair values =
+          addends ? fma(codes, factors.repeat(half), addends->repeat(half))
+                  : codes * factors.repeat(half);
+      result[half].push_back(values.getBits());
+    }
+  }
+  return result;
+}
+
+WeightDecoder::Registers WeightDecoder::decodeSingly(Words words, int block,
+                                                     int depth) const {
+  Registers result;
+  for (int half = 0; half < 2; ++half) {
+    Scaling own = scales.getOwn(block, half, depth), scaling;
+    if (plan.variesInDepth(format))
+      scaling.scale = fromBits(share(toBits(own.scale), depth));
+    if (format.getZeroPoint())
+      scaling.zeroPoint = fromBits(share(toBits(own.zeroPoint), depth));
+    SmallVector<F32> codes =
+        decodeCodes(k, format, words[half], order.getWordCodes());
+    auto get = [&](int reg, int value) {
+      return (codes[order.getDepth(reg, value)] - scaling.zeroPoint) *
+             scaling.scale;
+    };
+    for (int i = 0; i < order.getWordRegisters(); ++i)
+      result[half].push_back(
+          FloatPair(k, type, get(i, 0), get(i, 1)).getBits());
+  }
+  return result;
+}
+
+WeightDecoder::Registers WeightDecoder::decodeWords(Words words, int block,
+                                                    int depth) const {
+  if (plan.inputFormat)
+    return widenToBytes(words);
+  return decodesInPairs(plan, type) ? decodeInPairs(words, block, depth)
+                                    : decodeSingly(words, block, depth);
+}
+
+SmallVector<MmaOperand> WeightDecoder::decode(Ptr weights, int block, int depth,
+                                              int length) const {
+  constexpr int kWarpRows = kMmaRows / kWarpsPerGroup;
+  int rowBytes = plan.getWeightRowBytes();
+  int vectorDepth = kVectorBytes * 8 / plan.getWeightBits();
+  I32 row = k.warp % kWarpsPerGroup * kWarpRows + k.lane % kWarpRows;
+
+  SmallVector<MmaOperand> operands;
+  for (int at = depth; at < depth + length; at += 2 * vectorDepth) {
+    I32 column = (k.lane / kWarpRows + at / vectorDepth) * kVectorBytes;
+    SmallVector<I32> words =
+        loadFragments(k, weights + swizzle(row, column, rowBytes) +
+                             block * kMmaRows * rowBytes);
+    for (int i = 0; i < 2; ++i) {
+      auto [upper, lower] = decodeWords({words[2 * i], words[2 * i + 1]}, block,
+                                        at + i * vectorDepth);
+      for (size_t r = 0; r < upper.size(); r += 2)
+        operands.push_back(
+            {k, {upper[r], lower[r], upper[r + 1], lower[r + 1]}});
+    }
+  }
+  return operands;
+}

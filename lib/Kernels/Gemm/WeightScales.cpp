@@ -1,0 +1,192 @@
+//===- WeightScales.cpp - Finding the scales of a GEMM's weights ----------===//
+
+#include "WeightScales.h"
+
+#include "moe/Kernels/Emitter/Warp.h"
+#include "moe/Kernels/Emitter/Wgmma.h"
+#include "moe/Kernels/Formats.h"
+
+using namespace mlir;
+using namespace mlir::moe;
+using namespace mlir::moe::kernels;
+
+//===----------------------------------------------------------------------===//
+// WeightScales
+//===----------------------------------------------------------------------===//
+
+/// Returns 0 for a scalar, which all groups share.
+static int64_t getCountPerGroup(Buffer parameter, const GemmPlan &plan) {
+  MemRefType type = parameter.getType();
+  return type.getRank() == 0 ? 0 : type.getNumElements() / plan.groups;
+}
+
+WeightScales::WeightScales(Kernel &k, const GemmPlan &plan, const Gemm &gemm)
+    : k(k), plan(plan), weights(gemm.weights),
+      partRows(plan.getWeightRowCount() / weights.format.getRowParts()) {
+  auto capture = [&](const QuantizedBuffer &buffer) -> Tensor {
+    return {k.capture(buffer.scales), k.capture(buffer.zeroPoints),
+            k.capture(buffer.globalScale)};
+  };
+  gate = capture(weights);
+  up = gemm.upWeights.codes ? capture(gemm.upWeights) : gate;
+}
+
+I32 WeightScales::getScaleRow(I32 part, I32 column) const {
+  FormatAttr format = weights.format;
+  I32 row = plan.getWeightRow(part, min(column, plan.columns - 1)), first = 0;
+  if (format.getRowParts() == 2) {
+    first = row / partRows * (format.getScaleRows(2 * partRows) / 2);
+    row = row % partRows;
+  }
+  if (format.getBlockRows() == FormatAttr::kWhole)
+    return first;
+  return first + (row + format.getRowOffset()) / format.getBlockRows();
+}
+
+WeightScales::Row WeightScales::locate(I32 group, I32 part, I32 column) const {
+  auto locateIn = [&](Buffer buffer, Ptr ofGate, Ptr ofUp) {
+    int64_t perGroup = getCountPerGroup(buffer, plan);
+    I64 offset = widen(group) * perGroup;
+    if (perGroup > 1)
+      offset = offset + widen(getScaleRow(part, column)) *
+                            weights.format.getScaleColumns(plan.depth);
+    return select(part == 0, ofGate, ofUp) + offset;
+  };
+  return {locateIn(weights.scales, gate.scales, up.scales),
+          weights.zeroPoints
+              ? locateIn(weights.zeroPoints, gate.zeroPoints, up.zeroPoints)
+              : Ptr()};
+}
+
+I32 WeightScales::getBlock(I32 depth) const {
+  FormatAttr format = weights.format;
+  if (!plan.variesInDepth(format))
+    return 0;
+  return min((depth + format.getColumnOffset()) / format.getBlockColumns(),
+             format.getScaleColumns(plan.depth) - 1);
+}
+
+Scaling WeightScales::load(const Row &row, I32 depth) const {
+  Scaling scaling;
+  if (plan.variesInDepth(weights.format))
+    scaling.scale = loadScale(k, weights.format.getScaleType(),
+                              row.scales + getBlock(depth));
+  if (row.zeroPoints)
+    scaling.zeroPoint = (row.zeroPoints + getBlock(depth)).loadFloat();
+  return scaling;
+}
+
+F32 WeightScales::loadLateFactor(I32 group, int part, I32 column) const {
+  F32 factor = plan.variesInDepth(weights.format)
+                   ? 1
+                   : loadScale(k, weights.format.getScaleType(),
+                               locate(group, part, column).scales);
+  if (!weights.globalScale)
+    return factor;
+  int64_t perGroup = getCountPerGroup(weights.globalScale, plan);
+  I32 row = plan.getWeightRow<I32>(part, min(column, plan.columns - 1));
+  I32 index = group * perGroup + (perGroup > 1 ? row / partRows : 0);
+  return factor / ((part ? up : gate).globalScale + index).loadFloat();
+}
+
+void WeightScales::prefetch(Tile tile) const {
+  if (getCountPerGroup(weights.scales, plan) <= 1)
+    return;
+  I32 lastColumn = tile.firstColumn + (plan.getTileColumns() - 1);
+  bool isInterleaved = plan.gateLayout == GateLayout::Interleaved;
+  for (int part = 0; part < (isInterleaved ? 1 : plan.arity); ++part) {
+    I32 rows = getScaleRow(isInterleaved ? 1 : part, lastColumn) + 1 -
+               getScaleRow(part, tile.firstColumn);
+    I32 count = rows * weights.format.getScaleColumns(plan.depth);
+    Row first = locate(tile.group, part, tile.firstColumn);
+    for (Ptr parameter : {first.scales, first.zeroPoints})
+      if (parameter)
+        kernels::prefetch(k, parameter, count, k.lane, kWarpSize);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// StepScales
+//===----------------------------------------------------------------------===//
+
+/// Tells whether a warp's 16 rows of a block all lie in one block of scales.
+static bool haveOneScale(const GemmPlan &plan) {
+  constexpr int kWarpRows = kMmaRows / kWarpsPerGroup;
+  FormatAttr format = plan.weightFormat;
+  if (plan.arity == 2 && plan.pairing == Pairing::Halves)
+    return false;
+  return format.getBlockRows() % kWarpRows == 0 &&
+         format.getRowOffset() % kWarpRows == 0 &&
+         plan.columns % (kWarpRows * format.getRowParts()) == 0;
+}
+
+StepScales::StepScales(Kernel &k, const GemmPlan &plan,
+                       const WeightScales &source, Tile tile)
+    : k(k), plan(plan), source(source), halvesAreAlike(haveOneScale(plan)) {
+  int runs = plan.stepDepth / plan.scaleDepth;
+  lanes = runs >= 4 && !plan.promotes() ? 4 : 1;
+  ownRuns = runs / lanes;
+
+  I32 warp = k.warp % kWarpsPerGroup;
+  for (int block = 0; block < plan.tiling.blocks; ++block) {
+    for (int half = 0; half < (halvesAreAlike ? 1 : 2); ++half) {
+      // With two parts, either the block or the half tells them apart.
+      bool byBlock = plan.pairing == Pairing::Blocks;
+      int part = plan.arity == 1 ? 0 : byBlock ? block : half;
+      I32 slab = block * kWarpsPerGroup + warp;
+      I32 eight = plan.arity == 1 ? slab * 2 + half
+                  : byBlock       ? warp * 2 + half
+                                  : slab;
+      rows.push_back(source.locate(tile.group, part,
+                                   tile.firstColumn + eight * 8 + k.lane / 4));
+    }
+  }
+  for (size_t i = 0; i < rows.size() * ownRuns; ++i) {
+    nextScales.emplace_back(k, 0);
+    nextZeroPoints.emplace_back(k, 0);
+  }
+  loadStep(0);
+}
+
+void StepScales::loadStep(I32 step) {
+  for (int run = 0; run < ownRuns; ++run) {
+    I32 block =
+        source.getBlock(step * plan.stepDepth +
+                        (k.lane % lanes + run * lanes) * plan.scaleDepth);
+    for (auto [i, row] : llvm::enumerate(rows)) {
+      if (plan.variesInDepth(plan.weightFormat))
+        nextScales[i * ownRuns + run] = loadScaleBits(
+            k, plan.weightFormat.getScaleType(), row.scales + block);
+      if (row.zeroPoints)
+        nextZeroPoints[i * ownRuns + run] =
+            (row.zeroPoints + block).loadFloat();
+    }
+  }
+}
+
+void StepScales::beginStep(I32 step) {
+  FormatAttr format = plan.weightFormat;
+  current.clear();
+  for (auto [bits, zeroPoint] : llvm::zip_equal(nextScales, nextZeroPoints))
+    current.push_back({plan.variesInDepth(format)
+                           ? decodeScale(k, format.getScaleType(), *bits)
+                           : 1,
+                       *zeroPoint});
+  if (plan.variesInDepth(format))
+    loadStep(step + 1);
+}
+
+int StepScales::getRowIndex(int block, int half) const {
+  return halvesAreAlike ? block : block * 2 + half;
+}
+
+Scaling StepScales::getOwn(int block, int half, int depth) const {
+  return current[getRowIndex(block, half) * ownRuns +
+                 depth / plan.scaleDepth / lanes];
+}
+
+I32 StepScales::share(I32 word, I32 depth) const {
+  if (lanes == 1)
+    return word;
+  return readLane(k, word, (k.lane & -lanes) | depth / plan.scaleDepth % lanes);
+}
