@@ -56,10 +56,10 @@ def main(build, page, scratch):
     *outputs, last = shell.stdout.split(END)
     for (command, expected), output in zip(steps, outputs, strict=False):
         if missing := find_missing(expected, output):
-            sys.exit(f"$ {command}{output}\nerror: the output lacks {missing!r}")
+            sys.exit(f"$ {command}\n{output}\nerror: the output lacks {missing!r}")
     if len(outputs) < len(steps):
         command = steps[len(outputs)][0]
-        sys.exit(f"$ {command}{last}\nerror: exit status {shell.returncode}")
+        sys.exit(f"$ {command}\n{last}\nerror: exit status {shell.returncode}")
 
 
 if __name__ == "__main__":
