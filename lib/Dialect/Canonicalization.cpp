@@ -179,6 +179,42 @@ struct DropIdentityActivation final : OpRewritePattern<ActivationOp> {
   }
 };
 
+/// Drops an alignment that pads nothing.
+struct DropUnusedAlignment final : OpRewritePattern<QuantizeOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(QuantizeOp op,
+                                PatternRewriter &rewriter) const override {
+    std::optional<int64_t> alignment = op.getAlignment();
+    int64_t width = op.getInput().getType().getShape().back();
+    if (!alignment || ShapedType::isDynamic(width) || width % *alignment != 0)
+      return failure();
+    rewriter.modifyOpInPlace(op, [&] { op.removeAlignmentAttr(); });
+    return success();
+  }
+};
+
+struct CancelSwizzles final : OpRewritePattern<UnswizzleScalesOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(UnswizzleScalesOp op,
+                                PatternRewriter &rewriter) const override {
+    auto swizzle = op.getTiles().getDefiningOp<SwizzleScalesOp>();
+    if (!swizzle || swizzle.getScales().getType() != op.getType())
+      return failure();
+    // Scales of other dynamic sizes may fill the same tiles.
+    auto quantize = op.getCodes().getDefiningOp<QuantizeOp>();
+    bool isSameTensor =
+        quantize && quantize.getFormat() == op.getFormat() &&
+        !quantize.getSwizzled() &&
+        llvm::is_contained(quantize.getComputed(), swizzle.getScales());
+    if (!isSameTensor && !op.getType().hasStaticShape())
+      return failure();
+    rewriter.replaceOp(op, swizzle.getScales());
+    return success();
+  }
+};
+
 struct DropEmptyOp final : TensorOpPattern {
   using TensorOpPattern::TensorOpPattern;
 
@@ -205,6 +241,6 @@ struct DropEmptyOp final : TensorOpPattern {
 
 void MoEDialect::getCanonicalizationPatterns(RewritePatternSet &results) const {
   results.add<AbsorbCast, AbsorbWidening, DropZeroBias, DropUnusedGroups,
-              DropUnusedCapacity, DropIdentityActivation, DropEmptyOp>(
-      getContext());
+              DropUnusedCapacity, DropIdentityActivation, DropUnusedAlignment,
+              CancelSwizzles, DropEmptyOp>(getContext());
 }

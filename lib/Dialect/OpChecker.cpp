@@ -151,8 +151,7 @@ void OpChecker::quantizedOrLikeLeader(StringRef name, Value value,
 
 void OpChecker::rowFormat(StringRef name, FormatAttr format) {
   if (format)
-    require(format.isRowWise() ||
-                (format.isPerTensor() && format.getRowParts() == 1),
+    require(format.suitsTokens(),
             llvm::formatv("expected the blocks of '{0}' to be within a row or "
                           "the whole tensor, in one part, but got {1}",
                           name, Attribute(format)));

@@ -2,6 +2,7 @@ add_moe_library(MoETransforms
   Epilogue.cpp
   Fuse.cpp
   FuseElementwise.cpp
+  FuseQuantization.cpp
   InferShapes.cpp
   Layer.cpp
   MatmulToGemm.cpp

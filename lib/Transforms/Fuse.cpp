@@ -1,6 +1,7 @@
 //===- Fuse.cpp - Fuses a layer into one op -------------------------------===//
 
 #include "Epilogue.h"
+#include "FuseQuantization.h"
 #include "Layer.h"
 #include "moe/Dialect/MoEOps.h"
 #include "moe/Transforms/Passes.h"
@@ -23,7 +24,10 @@ using namespace mlir::moe;
 /// Whether `gemm` looks like the end of a shared expert. Other dense GEMMs,
 /// such as routers, are not even near misses.
 static bool endsSharedExpert(GroupedGemmOp gemm) {
-  auto activation = skipCasts(gemm.getInput()).getDefiningOp<ActivationOp>();
+  Value inner = skipCasts(gemm.getInput());
+  if (auto quantize = inner.getDefiningOp<QuantizeOp>())
+    inner = skipCasts(quantize.getInput());
+  auto activation = inner.getDefiningOp<ActivationOp>();
   return gemm.isDense() && activation &&
          skipCasts(activation.getInput()).getDefiningOp<GroupedGemmOp>();
 }
@@ -57,6 +61,10 @@ void FusePass::runOnOperation() {
         .Case<AlignBlocksOp, CountTokensOp, DispatchFFNCombineOp, PermuteOp>(
             [&](auto user) { fuseExpertMap(user); });
 
+  QuantizationFuser quantization(getOperation(), remarks);
+  quantization.fuseSwizzles();
+  quantization.fuseDequantizesIntoGemms();
+
   SmallVector<Operation *> ends;
   getOperation()->walk([&](Operation *op) {
     if (isa<UnpermuteOp, GroupedGemmOp>(op))
@@ -71,6 +79,9 @@ void FusePass::runOnOperation() {
     else if (auto gemm = cast<GroupedGemmOp>(end); endsSharedExpert(gemm))
       fuseLayer(Layer(gemm), end->getLoc());
   }
+  quantization.fuseDequantizesIntoLayers();
+  quantization.fuseInputQuantizes();
+  quantization.hoistQuantizes();
 
   getOperation()->walk([&](Operation *op) { fuseEpilogue(op); });
 }
@@ -140,17 +151,19 @@ void FusePass::remarkIfNeverUnpermuted(PermuteOp permute) {
   auto isUnpermute = [](OpOperand *use) {
     return isa<UnpermuteOp>(use->getOwner());
   };
+  // Scales follow their codes, whose permute has the positions.
+  auto isParameter = [](OpOperand *use) {
+    auto gemm = dyn_cast<GroupedGemmOp>(use->getOwner());
+    return gemm && llvm::is_contained(gemm.getInputParameters(), use->get());
+  };
   if (remarks &&
+      llvm::none_of(getUsesThroughCasts(permute.getRows()), isParameter) &&
       llvm::none_of(getUsesThroughCasts(permute.getPositions()), isUnpermute))
     emitRemark(permute.getLoc())
         << "not fused: no 'moe.unpermute' uses the positions";
 }
 
 void FusePass::remark(Location loc, StringRef outcome, const NearMiss &miss) {
-  if (!remarks)
-    return;
-  InFlightDiagnostic diagnostic = emitRemark(loc)
-                                  << outcome << ": " << miss.reason;
-  if (miss.culprit != loc)
-    diagnostic.attachNote(miss.culprit) << "see here";
+  if (remarks)
+    miss.remark(loc, outcome);
 }

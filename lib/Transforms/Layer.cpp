@@ -2,6 +2,7 @@
 
 #include "Layer.h"
 
+#include "FuseQuantization.h"
 #include "moe/Dialect/ShapeSignature.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -35,7 +36,18 @@ void moe::eraseWithCasts(Operation *op) {
   op->erase();
 }
 
-static NearMiss blameUser(OpOperand &use, const Twine &what) {
+bool moe::isF32Or(Value bias, Type type) {
+  return !bias || getElementTypeOrSelf(bias).isF32() ||
+         getElementTypeOrSelf(bias) == type;
+}
+
+void NearMiss::remark(Location loc, const Twine &outcome) const {
+  InFlightDiagnostic diagnostic = emitRemark(loc) << outcome << ": " << reason;
+  if (culprit != loc)
+    diagnostic.attachNote(culprit) << "see here";
+}
+
+NearMiss NearMiss::blameUser(OpOperand &use, const Twine &what) {
   Operation *user = use.getOwner();
   return {"'" + user->getName().getStringRef() + "' also uses " + what,
           user->getLoc()};
@@ -49,8 +61,10 @@ SmallVector<Layer::NamedGemm, 3> Layer::getGemms() const {
 }
 
 SmallVector<Operation *> Layer::getSteps() const {
-  SmallVector<Operation *> steps = {permute, gate,      up,     activation,
-                                    down,    unpermute, combine};
+  SmallVector<Operation *> steps = {permute};
+  llvm::append_range(steps, parameterPermutes);
+  steps.append({inputQuantize, gate, up, activation, innerQuantize, down,
+                unpermute, combine});
   llvm::erase(steps, nullptr);
   // One GEMM may serve as both gate and up.
   steps.erase(llvm::unique(steps), steps.end());
@@ -77,10 +91,49 @@ std::optional<NearMiss> Layer::matchProducer(Value rows, const Twine &what,
   return std::nullopt;
 }
 
+/// Matches the `quantize` whose results `gemm` multiplies.
+std::optional<NearMiss> Layer::matchQuantize(const NamedGemm &gemm,
+                                             QuantizeOp &quantize) {
+  Quantized input = GroupedGemmOp(gemm.op).getQuantizedInput();
+  if (auto miss =
+          matchProducer(input.codes, "the input of " + gemm.name, quantize))
+    return miss;
+  return findObstacleToFusing(quantize, input);
+}
+
+/// Matches the permutes that move the input's parameters along with its codes.
+std::optional<NearMiss> Layer::matchPermutedParameters() {
+  if (!inputQuantizer.format || inputQuantizer.format.isPerTensor())
+    return std::nullopt;
+  for (Value *parameter :
+       {&inputQuantizer.scales, &inputQuantizer.zeroPoints}) {
+    if (!*parameter)
+      continue;
+    PermuteOp &twin = parameterPermutes.emplace_back();
+    if (auto miss = matchProducer(*parameter,
+                                  "a parameter of the permuted codes", twin))
+      return miss;
+    if (twin == permute || twin.getProperties() != permute.getProperties() ||
+        !llvm::equal(twin->getOperands().drop_front(),
+                     permute->getOperands().drop_front()))
+      return NearMiss("codes and parameters are permuted differently",
+                      twin.getLoc());
+    *parameter = twin.getInput();
+  }
+  return std::nullopt;
+}
+
 /// Matches the activation and the GEMMs before `down`.
 std::optional<NearMiss> Layer::matchExpert() {
-  if (auto miss = matchProducer(down.getInput(), "the input of the second GEMM",
-                                activation))
+  if (down.getInputFormat())
+    if (auto miss = matchQuantize({"the second GEMM", down}, innerQuantize))
+      return miss;
+  if (auto miss =
+          innerQuantize
+              ? matchProducer(innerQuantize.getInput(),
+                              "the input of the quantize", activation)
+              : matchProducer(down.getInput(), "the input of the second GEMM",
+                              activation))
     return miss;
   if (auto miss = matchProducer(activation.getInput(),
                                 "the input of the activation", gate))
@@ -89,10 +142,13 @@ std::optional<NearMiss> Layer::matchExpert() {
     if (auto miss =
             matchProducer(activation.getUp(), "the activation's 'up'", up))
       return miss;
-    if (skipCasts(up.getInput()) != skipCasts(gate.getInput()))
+    if (!isSameTensor(up.getQuantizedInput(), gate.getQuantizedInput()))
       return NearMiss("the gate and up GEMMs have different inputs",
                       up.getLoc());
+    if (up.getWeightFormatAttr() != gate.getWeightFormatAttr())
+      return NearMiss("gate and up differ in their formats", up.getLoc());
   }
+  inputQuantizer = gate.getQuantizedInput();
   for (auto [name, gemm] : getGemms())
     if (gemm.getTransposed() != down.getTransposed())
       return NearMiss("only some of the GEMMs are 'transposed'", gemm.getLoc());
@@ -101,9 +157,22 @@ std::optional<NearMiss> Layer::matchExpert() {
 
 /// Matches the permute, and checks that every step follows its routing.
 std::optional<NearMiss> Layer::matchRouting() {
-  if (auto miss = matchProducer(
-          gate.getInput(), "the input of " + getGemms().front().name, permute))
-    return miss;
+  NamedGemm first = getGemms().front();
+  if (gate.getInputFormat() &&
+      skipCasts(gate.getInput()).getDefiningOp<QuantizeOp>()) {
+    if (auto miss = matchQuantize(first, inputQuantize))
+      return miss;
+    inputQuantizer = inputQuantize.getQuantizer();
+    if (auto miss = matchProducer(inputQuantize.getInput(),
+                                  "the input of the quantize", permute))
+      return miss;
+  } else {
+    if (auto miss = matchProducer(gate.getInput(), "the input of " + first.name,
+                                  permute))
+      return miss;
+    if (auto miss = matchPermutedParameters())
+      return miss;
+  }
 
   auto checkWire = [](Value actual, Value expected,
                       const Twine &name) -> std::optional<NearMiss> {
@@ -130,15 +199,61 @@ std::optional<NearMiss> Layer::matchRouting() {
 }
 
 std::optional<NearMiss> Layer::checkSharedExpert() {
-  Type type = getElementTypeOrSelf(gate.getInput());
+  Type type = getElementTypeOrSelf(gate.getInputFormat() ? gate.getResult()
+                                                         : gate.getInput());
   for (auto [name, gemm] : getGemms()) {
     if (!gemm.isDense())
       return NearMiss(name + " has offsets, but the last has none",
                       gemm.getLoc());
-    if (getElementTypeOrSelf(gemm.getType()) != type)
+    if (!gemm.getWeightFormat() && getElementTypeOrSelf(gemm.getType()) != type)
       return NearMiss(name + "'s result is wider than the input",
                       gemm.getLoc());
   }
+  return std::nullopt;
+}
+
+/// Checks that the fused op would scale the same sets of rows alike.
+std::optional<NearMiss> Layer::checkQuantizes() {
+  for (QuantizeOp quantize : {inputQuantize, innerQuantize}) {
+    if (!quantize)
+      continue;
+    Location loc = quantize.getLoc();
+    if (Value offsets = quantize.getOffsets())
+      if (!permute || skipCasts(offsets) != permute.getOffsets())
+        return NearMiss("the quantize has offsets of its own", loc);
+    if (!quantize.getFormat().isPerTensor() || quantize.getQuantizer().scales)
+      continue;
+    if (quantize == inputQuantize)
+      return NearMiss("the input's one scale is computed from the permuted "
+                      "rows, not from all tokens",
+                      loc);
+    if (permute && permute.getPadded())
+      return NearMiss("the activation's scale is computed for each expert",
+                      loc);
+  }
+  if (inputQuantize && permute.getWeights())
+    return NearMiss("the rows are weighted before they are quantized",
+                    permute.getLoc());
+  return std::nullopt;
+}
+
+Value Layer::getInput() {
+  return permute ? permute.getInput() : gate.getInput();
+}
+
+/// Quantized GEMMs may change the type, but a fused op has only two.
+std::optional<NearMiss> Layer::checkTypes() {
+  Type type = getElementTypeOrSelf(holdsCodes(getInput()) ? down.getResult()
+                                                          : getInput());
+  if (getElementTypeOrSelf(activation.getType()) != type)
+    return NearMiss("the activation has neither the type of the input's floats "
+                    "nor, for codes, that of the result",
+                    activation.getLoc());
+  for (auto [name, gemm] : getGemms())
+    if (!isF32Or(gemm.getBias(), type))
+      return NearMiss(
+          name + "'s bias is neither of f32 nor of the activation's type",
+          gemm.getLoc());
   return std::nullopt;
 }
 
@@ -153,14 +268,29 @@ std::optional<NearMiss> Layer::checkUsers() {
     if (unpermute || gemm != down)
       wires.emplace_back((name + "'s result").str(), gemm);
 
+  for (PermuteOp twin : parameterPermutes)
+    for (Value result : twin.getResults())
+      wires.emplace_back("a result of the parameters' permute", result);
+
   // A step may use another's result only as matched: not as a matrix, say.
   SmallVector<OpOperand *> matched;
   for (OpOperand &operand : activation->getOpOperands())
     matched.push_back(&operand);
   for (auto [name, gemm] : getGemms()) {
     matched.push_back(&gemm.getInputMutable());
+    for (OpOperand &parameter : gemm.getInputParametersMutable())
+      matched.push_back(&parameter);
     if (!gemm.isDense())
       matched.push_back(&gemm.getOffsetsMutable()[0]);
+  }
+  for (QuantizeOp quantize : {inputQuantize, innerQuantize}) {
+    if (!quantize)
+      continue;
+    for (Value result : quantize.getResults())
+      wires.emplace_back("a result of the quantize", result);
+    matched.push_back(&quantize.getInputMutable());
+    if (quantize.getOffsets())
+      matched.push_back(&quantize.getOffsetsMutable()[0]);
   }
   if (unpermute)
     matched.append(
@@ -169,7 +299,7 @@ std::optional<NearMiss> Layer::checkUsers() {
   for (const auto &[name, value] : wires)
     for (OpOperand *use : getUsesThroughCasts(value))
       if (!llvm::is_contained(matched, use))
-        return blameUser(*use, name);
+        return NearMiss::blameUser(*use, name);
   return std::nullopt;
 }
 
@@ -186,7 +316,7 @@ std::optional<NearMiss> Layer::matchCombine() {
   auto candidate = cast<CombineOp>((*found)->getOwner());
   for (OpOperand *use : uses)
     if (use != *found)
-      return blameUser(*use, "the slots");
+      return NearMiss::blameUser(*use, "the slots");
   if (candidate->getBlock() != unpermute->getBlock())
     return NearMiss("it is in another block", candidate.getLoc());
 
@@ -211,6 +341,10 @@ std::optional<NearMiss> Layer::match() {
     return miss;
   if (auto miss = unpermute ? matchRouting() : checkSharedExpert())
     return miss;
+  if (auto miss = checkQuantizes())
+    return miss;
+  if (auto miss = checkTypes())
+    return miss;
   if (auto miss = checkUsers())
     return miss;
   if (!unpermute)
@@ -233,13 +367,24 @@ std::optional<NearMiss> Layer::match() {
 DispatchFFNCombineOp Layer::createFusedOp(OpBuilder &builder, Location loc,
                                           Type resultType) {
   auto fused = DispatchFFNCombineOp::create(
-      builder, loc, resultType, permute ? permute.getInput() : gate.getInput(),
+      builder, loc, resultType, getInput(),
       /*ids=*/Value(), /*weights=*/Value(), gate.getWeight(), down.getWeight(),
       gate.getBias(), down.getBias());
   IRMapping mapping;
   activation.getBody().cloneInto(&fused.getActivation(), mapping);
   fused.setInterleaved(activation.getInterleaved());
   fused.setTransposed(down.getTransposed());
+
+  fused.setInputFormatAttr(inputQuantizer.format);
+  fused.getInputParametersMutable().assign(inputQuantizer.getParameters());
+  fused.setWGateUpFormatAttr(gate.getWeightFormatAttr());
+  fused.getWGateUpParametersMutable().assign(gate.getWeightParameters());
+  fused.setWDownFormatAttr(down.getWeightFormatAttr());
+  fused.getWDownParametersMutable().assign(down.getWeightParameters());
+  if (innerQuantize) {
+    fused.setInnerFormatAttr(innerQuantize.getFormat());
+    fused.getInnerParametersMutable().assign(innerQuantize.getParameters());
+  }
 
   auto give = [](MutableOperandRange operand, Value value) {
     if (value)
@@ -248,6 +393,7 @@ DispatchFFNCombineOp Layer::createFusedOp(OpBuilder &builder, Location loc,
   if (up) {
     give(fused.getWUpMutable(), up.getWeight());
     give(fused.getBUpMutable(), up.getBias());
+    fused.getWUpParametersMutable().assign(up.getWeightParameters());
   }
   if (permute) {
     give(fused.getIdsMutable(), permute.getIds());

@@ -19,10 +19,16 @@ SmallVector<OpOperand *> getUsesThroughCasts(Value value);
 /// Erases `op`, whose results are used by nothing but casts, and those casts.
 void eraseWithCasts(Operation *op);
 
+/// Whether `bias` is absent, or of f32 or `type`.
+bool isF32Or(Value bias, Type type);
+
 /// Why ops were not fused, and the place that is to blame.
 struct NearMiss {
   NearMiss(const Twine &reason, Location culprit)
       : reason(reason.str()), culprit(culprit) {}
+  static NearMiss blameUser(OpOperand &use, const Twine &what);
+
+  void remark(Location loc, const Twine &outcome) const;
 
   std::string reason;
   Location culprit;
@@ -56,19 +62,31 @@ private:
   template <typename OpTy>
   std::optional<NearMiss> matchProducer(Value rows, const Twine &what,
                                         OpTy &producer);
+  std::optional<NearMiss> matchQuantize(const NamedGemm &gemm,
+                                        QuantizeOp &quantize);
+  std::optional<NearMiss> matchPermutedParameters();
   std::optional<NearMiss> matchExpert();
   std::optional<NearMiss> matchRouting();
   std::optional<NearMiss> matchCombine();
   std::optional<NearMiss> checkSharedExpert();
+  std::optional<NearMiss> checkQuantizes();
+  std::optional<NearMiss> checkTypes();
+  Value getInput();
   std::optional<NearMiss> checkUsers();
   DispatchFFNCombineOp createFusedOp(OpBuilder &builder, Location loc,
                                      Type resultType);
 
   PermuteOp permute;
+  /// If the tokens are codes, these move their scales and zero points.
+  SmallVector<PermuteOp, 2> parameterPermutes;
+  QuantizeOp inputQuantize;
+  /// The input's format and parameters, as the fused op takes them.
+  Quantizer inputQuantizer;
   /// Computes up too, unless `up` is set.
   GroupedGemmOp gate;
   GroupedGemmOp up;
   ActivationOp activation;
+  QuantizeOp innerQuantize;
   GroupedGemmOp down;
   UnpermuteOp unpermute;
   CombineOp combine;

@@ -158,3 +158,18 @@ func.func @shared_expert(%x: tensor<?x8xf16>, %w1: tensor<3x8xf16>, %w2: tensor<
   %1 = tensor.dim %y, %c1 : tensor<?x?xf16>
   return %0, %1 : index, index
 }
+
+// CHECK-LABEL: @quantize
+// CHECK-DAG: %[[ROWS:.*]] = tensor.dim %arg0
+// CHECK-DAG: %[[PADDED:.*]] = arith.addi %[[ROWS]], %c127
+// CHECK-DAG: %[[TILES:.*]] = arith.divui %[[PADDED]], %c128
+// CHECK-DAG: %[[SIZE:.*]] = arith.muli %[[TILES]], %c128
+// CHECK: return %[[SIZE]], %c8
+func.func @quantize(%x: tensor<?x160xf32>) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %codes, %tiles = moe.quantize %x format(mxfp4) swizzled : (tensor<?x160xf32>) -> (tensor<?x?xi8>, tensor<?x?xf8E8M0FNU>)
+  %rows = tensor.dim %tiles, %c0 : tensor<?x?xf8E8M0FNU>
+  %columns = tensor.dim %tiles, %c1 : tensor<?x?xf8E8M0FNU>
+  return %rows, %columns : index, index
+}

@@ -66,7 +66,7 @@ def MoE_FormatAttr : AttrDef<MoE_Dialect, "Format"> {
     | `offset` | How far into its first block a shard starts: element `(r, c)` is in block `([r, c] + offset) / block`. |
     | `row_parts` | 1, or 2 if each half of the rows (gate and up) is blocked on its own. The halves' scales follow each other. |
     | `scale` | The scales' type: `f32`, `bf16`, `f16`, `f8E8M0FNU` or `f8E4M3FN`. |
-    | `rule`, `rounding` | See `moe.quantize`. The rule `asymmetric` has zero points, and `two_level` has a global scale. |
+    | `rule`, `rounding` | See `moe.quantize`. The rule `asymmetric` has zero points, and `two_level` has a global scale, `f8E4M3FN` scales and blocks that do not span all rows. |
     | `packing` | For 4-bit elements: whether an even column is in the low nibble (`low_first`) or the high one (`high_first`). |
 
     | Preset | Element | `block` | `scale` | `rule` | `rounding` |
@@ -139,6 +139,10 @@ def MoE_FormatAttr : AttrDef<MoE_Dialect, "Format"> {
     }
     /// Whether rows are quantized alone and alike, so that they may be moved.
     bool isRowWise() const { return getBlockRows() == 1 && getRowParts() == 1; }
+    /// Whether the scales stay valid when experts take the rows apart.
+    bool suitsTokens() const {
+      return isRowWise() || (isPerTensor() && getRowParts() == 1);
+    }
 
     /// The bits that a code takes in memory: 4 or 8.
     unsigned getBitWidth() const { return isPacked() ? 4 : 8; }

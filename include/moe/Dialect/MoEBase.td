@@ -45,7 +45,8 @@ def MoE_Dialect : Dialect {
     sizes, and an `arith.extf` or `arith.extsi` of an operand that it would
     widen anyway. It drops a bias of zeros, groups that are all kept and, once
     fused, a `capacity` or `order` that can drop no slot. An identity activation
-    goes, and an op whose results have no elements becomes `tensor.empty`.
+    goes, as do an `alignment` that pads nothing and a swizzle that is undone. An
+    op whose results have no elements becomes `tensor.empty`.
   }];
 
   let dependentDialects = [

@@ -53,9 +53,27 @@ def FusePass : Pass<"moe-fuse"> {
     the weights: into the `scale` of their `topk_gating` if nothing else uses
     them, and otherwise by an `arith.mulf`.
 
-    Fusion changes results in two ways. It leaves out or moves roundings: of
-    weighted rows, of gate and up, and of a sum before its scale and its addend.
-    And a slot without a row adds zero even if its weight is infinite or NaN.
+    **Quantization.** In this order:
+
+    1. A `swizzle_scales` becomes `swizzled` on the `quantize` whose scales
+       nothing else uses.
+    2. A `dequantize` becomes the `weight_format` of a `grouped_gemm` that is
+       not `transposed`, and then its `input_format`.
+    3. A layer takes in the formats of its GEMMs, a `quantize` after the
+       activation (which the first GEMM's kernel can then do) and one after the
+       `permute`. Or the tokens are codes, whose scales have a `permute` of their
+       own. A scale for the whole input must be computed before the `permute`.
+    4. A `dispatch_ffn_combine` takes in a `dequantize` of its matrices or its
+       input, and then a `quantize` of its input that nothing else uses. So a
+       layer that emulates formats in floats becomes one that has them.
+    5. A `quantize` that remains after a `permute` moves ahead of it, if its
+       scales come from each token alone and only GEMMs and `dequantize` use it.
+
+    Fusion changes results in three ways. It leaves out or moves roundings: of
+    weighted rows, of dequantized values, of gate and up, and of a sum before
+    its scale and its addend. A slot without a row adds zero even if its weight
+    is infinite or NaN. And a row without a slot no longer counts towards a
+    scale for the whole activation.
   }];
   let options = [
     Option<"remarks", "remarks", "bool", /*default=*/"false",
