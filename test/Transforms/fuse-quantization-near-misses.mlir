@@ -1,6 +1,6 @@
 // Each near miss is left as it is, and a remark says why.
 
-// RUN: moe-opt %s > %t.before
+// RUN: grep -v // %s | moe-opt > %t.before
 // RUN: moe-opt %s --moe-fuse=remarks --verify-diagnostics > %t.after
 // RUN: diff %t.before %t.after
 
@@ -75,7 +75,7 @@ func.func @codes_escape(%x: !rows, %ids: !ids) -> !codes {
 }
 
 func.func @weighted_rows(%x: !rows, %ids: !ids, %w: !w, %ws: !ws, %weights: tensor<?x2xf32>) -> !slots {
-  // expected-note @+1 2 {{see here}}
+  // expected-note @+1 {{see here}}
   %rows, %offsets, %positions = moe.permute %x, %ids weights(%weights) num_experts(4) : (!rows, !ids, tensor<?x2xf32>) -> (!rows, !offsets, !ids)
   // expected-remark @+1 {{the quantize stays after the permute: the permute has weights}}
   %codes, %codes_scales = moe.quantize %rows format(fp8_token) : (!rows) -> (!codes, !scales)

@@ -273,12 +273,15 @@ static Value computeParameters(TensorBuilder &b, const Blocks &blocks,
 
 /// Joins the 4-bit `codes` [M, K] in pairs.
 static Value pack(TensorBuilder &b, Value codes, Packing packing) {
-  SmallVector<Value> halves = splitColumns(b, codes, 2, /*interleaved=*/true);
-  if (packing == Packing::HighFirst)
-    std::swap(halves[0], halves[1]);
-  return b.generate(
-      b.sizes(halves[0]), b.getI8Type(), halves,
-      [&](ValueRange x) -> Value { return Int(b, x[1]) * 16 + x[0]; });
+  Sizes sizes = b.sizes(codes);
+  sizes[1] = (Int(b, b.index(sizes[1])) / 2).asSize();
+  int64_t low = packing == Packing::HighFirst ? 1 : 0;
+  return b.generate(sizes, b.getI8Type(), {}, [&](ValueRange) -> Value {
+    Value row = b.loopIndex(0);
+    Int first = Int(b, b.loopIndex(1)) * 2;
+    Int high(b, b.extract(codes, {row, first + (1 - low)}));
+    return high * 16 + b.extract(codes, {row, first + low});
+  });
 }
 
 Quantized moe::quantize(TensorBuilder &b, Value floats, Quantizer quantizer,

@@ -186,20 +186,20 @@ Value TensorBuilder::unflatten(Value matrix,
                                ArrayRef<OpFoldResult> leadingSizes) {
   if (leadingSizes.size() == 1)
     return matrix;
-  auto type = cast<RankedTensorType>(matrix.getType());
   Sizes shape(leadingSizes);
   shape.push_back(sizes(matrix).back());
-  if (leadingSizes.empty())
-    return tensor::CollapseShapeOp::create(*this, matrix,
-                                           mergeLeadingAxes(2, 2));
-  // A reshape wants a merged axis to be dynamic exactly if one of its parts is.
-  SmallVector<int64_t> staticShape = decomposeMixedValues(shape).first;
-  if (ShapedType::isDynamicShape(ArrayRef(staticShape).drop_back()))
-    matrix = createOrFold<tensor::CastOp>(
-        type.clone({ShapedType::kDynamic, type.getDimSize(1)}), matrix);
-  return tensor::ExpandShapeOp::create(
-      *this, type.clone(staticShape), matrix,
-      mergeLeadingAxes(int64_t(leadingSizes.size()), shape.size()), shape);
+  SmallVector<int64_t> known = decomposeMixedValues(shape).first;
+  auto type = cast<RankedTensorType>(matrix.getType());
+  if (!leadingSizes.empty() && ShapedType::isStaticShape(known))
+    return tensor::ExpandShapeOp::create(
+        *this, type.clone(known), matrix,
+        mergeLeadingAxes(int64_t(leadingSizes.size()), shape.size()));
+  // Upstream cannot lower every dynamic expansion, so this is a copy.
+  return generate(shape, type.getElementType(), {}, [&](ValueRange) {
+    SmallVector<Value> indices = loopIndices(shape.size());
+    Value column = indices.pop_back_val();
+    return extract(matrix, {flatIndex(indices, leadingSizes), column});
+  });
 }
 
 Value TensorBuilder::iota(ArrayRef<OpFoldResult> sizes) {
