@@ -178,6 +178,12 @@ Value TensorBuilder::flatten(Value tensor, unsigned keptAxes) {
     return tensor::ExpandShapeOp::create(*this, type.clone(shape), tensor,
                                          mergeLeadingAxes(2, shape.size()));
   }
+  // Upstream cannot bufferize the merging of an empty and a dynamic axis.
+  if (llvm::is_contained(type.getShape().take_front(numMerged), 0)) {
+    Sizes shape = {getIndexAttr(0)};
+    llvm::append_range(shape, llvm::drop_begin(sizes(tensor), numMerged));
+    return empty(shape, type.getElementType());
+  }
   return tensor::CollapseShapeOp::create(
       *this, tensor, mergeLeadingAxes(numMerged, type.getRank()));
 }
