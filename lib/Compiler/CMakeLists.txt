@@ -16,6 +16,7 @@ add_moe_library(MoECompiler
   MoEDialect
   MoEHostToRuntime
   MoELinalgToGPU
+  MoELinalgToMoE
   MoEToGPU
   MoETransforms
   MoEToStandard

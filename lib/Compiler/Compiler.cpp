@@ -117,6 +117,8 @@ Compilation::Compilation(raw_ostream &diagnostics)
   registerAllDialects(registry);
   context.appendDialectRegistry(registry);
   context.printOpOnDiagnostic(false);
+  // For the exporters' ops. moe-raise rejects those that it leaves.
+  context.allowUnregisteredDialects();
 }
 
 std::unique_ptr<Compilation> Compilation::parse(llvm::MemoryBufferRef source,

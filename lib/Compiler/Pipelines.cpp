@@ -3,6 +3,7 @@
 #include "moe/Compiler/Pipelines.h"
 
 #include "moe/Conversion/HostToRuntime/Passes.h"
+#include "moe/Conversion/LinalgToMoE/Passes.h"
 #include "moe/Transforms/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -33,6 +34,9 @@ static void addCleanUp(OpPassManager &pm) {
 
 void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
                              StringRef target) {
+  // First, since upstream's passes give up on unregistered ops with regions.
+  pm.addPass(createUnwrapIREEPass());
+  pm.addPass(createRaisePass({options.remarks, /*rejectUnregistered=*/true}));
   pm.addPass(createInlinerPass());
   pm.addPass(createSymbolDCEPass());
   // A tensor.dim would count as a use of what could be fused.

@@ -6,6 +6,7 @@
 #include "moe/Conversion/CPUCodegen/Passes.h"
 #include "moe/Conversion/HostToRuntime/Passes.h"
 #include "moe/Conversion/LinalgToGPU/Passes.h"
+#include "moe/Conversion/LinalgToMoE/Passes.h"
 #include "moe/Conversion/MoEToGPU/Passes.h"
 #include "moe/Conversion/MoEToStandard/BufferizableOpInterfaceImpl.h"
 #include "moe/Conversion/MoEToStandard/Passes.h"
@@ -29,6 +30,7 @@ void moe::registerPasses() {
     registerMoETransformsPasses();
     registerMoECPUCodegenPasses();
     registerLinalgToGPUPasses();
+    registerLinalgToMoEPasses();
     registerMoEToGPUPasses();
     registerMoEToStandardPasses();
     registerHostToRuntimePasses();

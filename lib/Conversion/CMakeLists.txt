@@ -1,3 +1,4 @@
+add_subdirectory(LinalgToMoE)
 add_subdirectory(MoEToStandard)
 if(MOE_DIALECT_ONLY)
   return()

@@ -1,5 +1,6 @@
 add_subdirectory(CPUCodegen)
 add_subdirectory(HostToRuntime)
 add_subdirectory(LinalgToGPU)
+add_subdirectory(LinalgToMoE)
 add_subdirectory(MoEToGPU)
 add_subdirectory(MoEToStandard)

@@ -1,0 +1,1 @@
+add_moe_passes(LinalgToMoE)

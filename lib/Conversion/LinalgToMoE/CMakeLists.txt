@@ -1,0 +1,26 @@
+add_moe_library(MoELinalgToMoE
+  Algebra.cpp
+  Definitions.cpp
+  Experts.cpp
+  ForeignOps.cpp
+  Gating.cpp
+  Index.cpp
+  Operands.cpp
+  Projection.cpp
+  Raise.cpp
+  Sizes.cpp
+  Terms.cpp
+  Unrolled.cpp
+  UnwrapIREE.cpp
+
+  LINK_LIBS
+  MoEDialect
+  MLIRAffineDialect
+  MLIRArithUtils
+  MLIRControlFlowDialect
+  MLIRFuncDialect
+  MLIRLinalgDialect
+  MLIRMathDialect
+  MLIRPass
+  MLIRTransforms
+  )

@@ -1,0 +1,237 @@
+//===- Raise.cpp - Finds MoE layers in upstream IR ------------------------===//
+
+#include "Raising.h"
+#include "moe/Conversion/LinalgToMoE/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/CSE.h"
+
+#include <memory>
+
+namespace mlir::moe {
+#define GEN_PASS_DEF_RAISEPASS
+#include "moe/Conversion/LinalgToMoE/Passes.h.inc"
+} // namespace mlir::moe
+
+using namespace mlir;
+using namespace mlir::moe;
+using namespace mlir::moe::raising;
+
+static bool isForeign(Operation *op) {
+  return SortOp::match(op) || ScatterOp::match(op);
+}
+
+/// Unlike upstream's, this knows the foreign ops, and lets the assertions on a
+/// gather's indices go with it.
+static void eraseDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    auto loops = dyn_cast<linalg::LinalgOp>(op);
+    auto isHarmless = [](Operation &nested) {
+      return isMemoryEffectFree(&nested) || isa<cf::AssertOp>(nested);
+    };
+    if (op.use_empty() && (wouldOpBeTriviallyDead(&op) || isForeign(&op) ||
+                           (loops && loops.hasPureTensorSemantics() &&
+                            llvm::all_of(*loops.getBlock(), isHarmless))))
+      op.erase();
+  }
+}
+
+static std::string describe(TopKGatingOp gating) {
+  return ("raised to 'moe.topk_gating' with scoring(" +
+          stringifyScoring(gating.getScoring()) + ")" +
+          (gating.getRenormalize() ? " and renormalize" : ""))
+      .str();
+}
+
+namespace {
+struct RaisePass final : moe::impl::RaisePassBase<RaisePass> {
+  using Base::Base;
+
+  void runOnOperation() override;
+};
+
+/// Raises what lies in one block.
+class BlockRaiser {
+public:
+  BlockRaiser(Block &block, bool remarks) : block(block), remarks(remarks) {}
+
+  /// Returns whether anything changed.
+  bool run();
+
+private:
+  void raiseSorts();
+  void raiseLayers();
+  void raiseGatings();
+  void explainScatters();
+
+  Algebra &getAlgebra();
+  /// Erases what a replacement has left dead, and all that is known of it.
+  void commit();
+  void report(Location loc, const Twine &outcome, const NearMiss &miss);
+
+  Block &block;
+  bool remarks;
+  bool changed = false;
+  bool hasMissedLayer = false;
+  std::unique_ptr<Algebra> algebra;
+};
+} // namespace
+
+Algebra &BlockRaiser::getAlgebra() {
+  if (!algebra)
+    algebra = std::make_unique<Algebra>(block);
+  return *algebra;
+}
+
+void BlockRaiser::commit() {
+  algebra.reset();
+  eraseDeadOps(block);
+  changed = true;
+}
+
+void BlockRaiser::report(Location loc, const Twine &outcome,
+                         const NearMiss &miss) {
+  InFlightDiagnostic remark = emitRemark(loc) << outcome << ": " << miss.reason;
+  if (miss.culprit != loc)
+    remark.attachNote(miss.culprit) << "see here";
+}
+
+void BlockRaiser::raiseSorts() {
+  SmallVector<SortOp> sorts;
+  for (Operation &op : block) {
+    std::optional<SortOp> sort = SortOp::match(&op);
+    if (!sort)
+      continue;
+    if (std::optional<NearMiss> miss = findObstacle(getAlgebra(), *sort))
+      report(op.getLoc(), "the sort is not raised", *miss);
+    else
+      sorts.push_back(*sort);
+  }
+  llvm::for_each(sorts, raiseSort);
+  if (!sorts.empty())
+    commit();
+}
+
+void BlockRaiser::raiseLayers() {
+  // From the end, so that a layer takes in the casts and scales after it. If it
+  // fails there, the ops before get their turn, and the last has the cause.
+  std::optional<std::pair<Location, NearMiss>> pending;
+  auto flush = [&] {
+    if (pending)
+      report(pending->first, "the experts are not raised", pending->second);
+    hasMissedLayer |= pending.has_value();
+    pending.reset();
+  };
+  for (Operation *op = &block.back(); op; op = op->getPrevNode()) {
+    if (isa<TopKGatingOp>(op))
+      flush();
+    // Views cost nothing, and what they show may have other uses.
+    if (!(isa<linalg::LinalgOp>(op) || op->hasTrait<OpTrait::Elementwise>()) ||
+        op->getNumResults() != 1 || op->use_empty() ||
+        !isa<RankedTensorType>(op->getResult(0).getType()) ||
+        !isa<FloatType>(getElementTypeOrSelf(op->getResult(0))))
+      continue;
+    Experts experts(getAlgebra(), op->getResult(0));
+    if (failed(experts.match())) {
+      if (experts.getNearMiss())
+        pending = {op->getLoc(), *experts.getNearMiss()};
+      continue;
+    }
+
+    pending.reset();
+    if (experts.copiesMatrices())
+      emitRemark(op->getLoc(),
+                 "raised the experts, but their matrices are "
+                 "copied in each call, since the experts' axis is "
+                 "not the outermost");
+    else if (remarks)
+      emitRemark(op->getLoc(), "raised the experts");
+    simplifySizes(block);
+    op = experts.raise();
+    commit();
+  }
+  flush();
+}
+
+void BlockRaiser::raiseGatings() {
+  // A commit may erase any gating, so that the search starts anew.
+  auto raiseEach = [&](auto raiseOne) {
+    while (llvm::any_of(block.getOps<TopKGatingOp>(), raiseOne))
+      commit();
+  };
+  raiseEach([&](TopKGatingOp gating) {
+    return isPlainTopK(gating) && raiseWeights(getAlgebra(), gating);
+  });
+  raiseEach([&](TopKGatingOp gating) {
+    return raiseRouter(getAlgebra(), gating) != nullptr;
+  });
+  if (remarks && changed)
+    for (TopKGatingOp gating : block.getOps<TopKGatingOp>())
+      emitRemark(gating.getLoc(), describe(gating));
+}
+
+void BlockRaiser::explainScatters() {
+  for (Operation &op : block) {
+    if (!ScatterOp::match(&op))
+      continue;
+    Algebra &terms = getAlgebra();
+    Value result = op.getResult(0);
+    Indices origin(cast<ShapedType>(result.getType()).getRank());
+    StringRef reason =
+        terms.matchScatter(terms.getElement(result, origin))
+            ? "it is used other than to weigh a sum over stacked experts"
+            : "its indices are not each token's ids from one top-k";
+    report(op.getLoc(), "the scatter is not raised",
+           {reason.str(), op.getLoc()});
+  }
+}
+
+bool BlockRaiser::run() {
+  raiseSorts();
+  raiseLayers();
+  raiseGatings();
+  if (!hasMissedLayer)
+    explainScatters();
+  return changed;
+}
+
+/// Fails at the first op that no later pass can know.
+static LogicalResult rejectUnregisteredOps(Operation *root) {
+  WalkResult result = root->walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (op->isRegistered())
+      return WalkResult::advance();
+    emitError(op->getLoc())
+        << "cannot compile '" << op->getName()
+        << "', which is of an unknown dialect and no part of a raised layer";
+    return WalkResult::interrupt();
+  });
+  return failure(result.wasInterrupted());
+}
+
+void RaisePass::runOnOperation() {
+  // Inner blocks come first, as an outer one may erase them.
+  SmallVector<Block *> blocks;
+  getOperation()->walk([&](Block *block) {
+    if (llvm::any_of(*block, [](Operation &op) {
+          return isa<linalg::LinalgOp>(op) || isForeign(&op);
+        }))
+      blocks.push_back(block);
+  });
+  bool changed = false;
+  for (Block *block : blocks)
+    changed |= BlockRaiser(*block, remarks).run();
+
+  if (changed) {
+    IRRewriter rewriter(&getContext());
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, getOperation());
+  }
+  if (rejectUnregistered && failed(rejectUnregisteredOps(getOperation())))
+    signalPassFailure();
+}
