@@ -39,8 +39,8 @@ void registerPipelines();
 // The stages that both pipelines share, in order
 //===----------------------------------------------------------------------===//
 
-/// Inlines, infers shapes and fuses, then gives each public function a shape
-/// function for `target` ("cpu" or a chip). Leaves moe ops on tensors.
+/// Raises, inlines, infers shapes and fuses, then gives each public function a
+/// shape function for `target` ("cpu" or a chip). Leaves moe ops on tensors.
 void buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
                         StringRef target);
 

@@ -107,16 +107,17 @@ LogicalResult Experts::matchDown() {
     break;
   }
   expert = findExpert(bias ? bias : matrix);
-  if (!expert && matrix) {
-    // Something else than a matrix, but perhaps still summed over slots.
+  if (!expert) {
+    // Something other than a matrix, but perhaps still summed over slots.
     looksLikeLayer = algebra.simplify(matrix)->mentions([&](const Variable *v) {
-      return v->source && llvm::any_of(outer.sums, [&](const Variable *sum) {
+      return v->source && !v->source->mentions(column) &&
+             llvm::any_of(outer.sums, [&](const Variable *sum) {
                return v->source->mentions(sum);
              });
     });
     return miss("an expert does not end in a matmul and a bias", matrix);
   }
-  if (!expert)
+  if (expert->source->mentions(column))
     return failure();
 
   SmallVector<const Variable *> depths(hidden.sums), slots;
@@ -126,7 +127,7 @@ LogicalResult Experts::matchDown() {
   std::optional<Choice> choice = algebra.getChoice(expert->source);
   if (choice && slots.empty() && choice->gating.getK() != 1)
     return failure();
-  looksLikeLayer = choice || !slots.empty();
+  looksLikeLayer = !depths.empty() && (choice || !slots.empty());
   if (!matrix || slots.size() > 1 || depths.size() != 1 ||
       (bias && hidden.sums.empty()))
     return miss("an expert does not end in a matmul and a bias", matrix);

@@ -4,6 +4,7 @@
 
 #include "../Support.h"
 #include "QuantizedInputs.h"
+#include "moe/Conversion/LinalgToMoE/Passes.h"
 #include "moe/Dialect/MoEOps.h"
 #include "moe/Dialect/ShapeSignature.h"
 #include "moe/Transforms/Passes.h"
@@ -22,7 +23,11 @@ using namespace mlir::moe;
 llvm::Expected<FunctionAnalysis> FunctionAnalysis::create(ModuleOp module,
                                                           StringRef function) {
   OwningOpRef<ModuleOp> copy = module.clone();
+  // Compiling has already said what these passes have to say.
+  ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
   PassManager passes(module.getContext());
+  passes.addPass(createUnwrapIREEPass());
+  passes.addPass(createRaisePass());
   passes.addPass(createInlinerPass());
   passes.addPass(createInferShapesPass());
   if (failed(passes.run(*copy)))
