@@ -283,7 +283,7 @@ def test_layer(device, case):
     """Requantizing flips codes, so the measure is the error that it causes."""
     options, exact = random_experts(case)
     options_there = options_on(device, **options)
-    squared_error = squared_limit = 0
+    errors, expected = {}, [torch.zeros(1)]
 
     for count in [(rows + 1) // 2 for rows in row_counts(device)]:
         _, ids, weights = Layer(4, 2).tokens(count)
@@ -297,19 +297,21 @@ def test_layer(device, case):
         assert (got.shape, got.dtype) == (x.shape, options["out_dtype"])
 
         want = reference.experts(x, ids, weights, **exact)
-        errors, limits = reference.row_errors(got, want), torch.full((count,), 1e-2)
+        errors[count] = reference.row_errors(got, want)
         if case.act and count:
             emulated = emulate(case, x, ids, weights, options, exact)
-            expected = reference.row_errors(emulated, want)
-            squared_limit += (1.1 * expected).square().sum()
-            squared_error += errors.square().sum()
-            # One row has too few codes to average their flips.
-            limits = limits.maximum(1.5 * expected)
+            expected.append(reference.row_errors(emulated, want))
             if device == "cpu":
                 distances = reference.row_errors(got, emulated)
-                assert distances.median() < expected.median() / 4
-        assert_within(errors, limits, count)
-    assert squared_error <= squared_limit
+                assert distances.median() < expected[-1].median() / 4
+
+    # A few large codes make up most of a row's error, and flipping one can double
+    # it. So a row is held to the definition's worst row, not to the same one.
+    expected = torch.cat(expected)
+    for count, rows in errors.items():
+        assert_within(rows, max(1e-2, 1.5 * expected.max()), count)
+    if case.act:
+        assert torch.cat([*errors.values()]).norm() <= 1.1 * expected.norm()
 
 
 @pytest.mark.exhaustive
