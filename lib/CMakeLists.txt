@@ -22,7 +22,9 @@ foreach(library IN LISTS libraries)
 endforeach()
 target_link_libraries(moe_compiler PRIVATE ${libraries} MoEUpstream)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/moe_compiler.map")
-target_link_options(moe_compiler PRIVATE "LINKER:--version-script=${exports}")
+# The build id keys the cache of compiled code.
+target_link_options(moe_compiler PRIVATE
+  "LINKER:--version-script=${exports}" LINKER:--build-id=sha1)
 set_target_properties(moe_compiler PROPERTIES LINK_DEPENDS "${exports}")
 export_moe_library(moe_compiler moe_compiler)
 # The C API's functions are run, and its errors read, through the runtime.

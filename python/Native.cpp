@@ -1,12 +1,12 @@
 //===- Native.cpp - Python binding of the C API ---------------------------===//
 
+#include "Native.h"
+
 #include "moe-c/Compiler.h"
 #include "moe-c/Pipeline.h"
 #include "moe/Runtime/Device.h"
 #include "moe/Runtime/Kernels.h"
 
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-namespace nb = nanobind;
+using namespace moe::python;
 using namespace nb::literals;
 
 /// Diagnostics quote the source, which need not be valid UTF-8.
@@ -40,7 +40,7 @@ static nb::object getExceptionType(MoeStatus status) {
   }
 }
 
-static void check(MoeStatus status) {
+void moe::python::check(MoeStatus status) {
   if (status == MOE_STATUS_SUCCESS)
     return;
   nb::str message = decode(moeGetLastError());
@@ -50,43 +50,29 @@ static void check(MoeStatus status) {
 
 template <typename Call>
 static void checkWithoutGIL(Call call) {
-  MoeStatus status;
-  {
-    nb::gil_scoped_release release;
-    status = call();
-  }
-  check(status);
+  check(callWithoutGIL(call));
 }
 
-static nb::tuple toTuple(const int64_t *sizes, int32_t rank) {
+nb::tuple moe::python::toTuple(const int64_t *sizes, int32_t rank) {
   nb::list list;
   for (int32_t axis = 0; axis < rank; ++axis)
     list.append(sizes[axis]);
   return nb::tuple(list);
 }
 
+Tensor::Tensor(DenseArray source, MoeDType dtype) : array(std::move(source)) {
+  if (array.itemsize() != moeDTypeGetSize(dtype))
+    throw nb::type_error("the dtype does not fit the array's elements");
+  bool onGPU = array.device_type() == nb::device::cuda::value;
+  view = {const_cast<void *>(array.data()),
+          array.shape_ptr(),
+          /*strides=*/nullptr,
+          static_cast<int32_t>(array.ndim()),
+          dtype,
+          onGPU ? array.device_id() : MOE_DEVICE_CPU};
+}
+
 namespace {
-
-using DenseArray = nb::ndarray<nb::ro, nb::c_contig>;
-
-/// A DLPack tensor, kept alive while the runtime looks at it.
-struct Tensor {
-  /// `dtype` is given apart because NumPy exports its added types as raw bits.
-  Tensor(DenseArray source, MoeDType dtype) : array(std::move(source)) {
-    if (array.itemsize() != moeDTypeGetSize(dtype))
-      throw nb::type_error("the dtype does not fit the array's elements");
-    bool onGPU = array.device_type() == nb::device::cuda::value;
-    view = {const_cast<void *>(array.data()),
-            array.shape_ptr(),
-            /*strides=*/nullptr,
-            static_cast<int32_t>(array.ndim()),
-            dtype,
-            onGPU ? array.device_id() : MOE_DEVICE_CPU};
-  }
-
-  DenseArray array;
-  MoeTensor view;
-};
 
 /// The views of a Python list of tensors.
 class Views {
@@ -104,54 +90,50 @@ private:
   std::vector<MoeTensor> views;
 };
 
-struct Function {
-  const MoeSignature &getSignature() const {
-    return *moeFunctionGetSignature(function);
-  }
+} // namespace
 
-  nb::list getOutputShapes(const nb::list &inputs) const {
-    const MoeSignature &signature = getSignature();
-    int32_t numSizes = 0;
-    for (int32_t i = 0; i < signature.numOutputs; ++i)
-      numSizes += signature.outputs[i].rank;
-    std::vector<int64_t> sizes(numSizes);
-    Views views(inputs);
-    check(moeFunctionGetOutputShapes(function, views.data(), views.size(),
-                                     sizes.data(), numSizes));
-    nb::list shapes;
-    const int64_t *next = sizes.data();
-    for (int32_t i = 0; i < signature.numOutputs; ++i) {
-      shapes.append(toTuple(next, signature.outputs[i].rank));
-      next += signature.outputs[i].rank;
-    }
-    return shapes;
+nb::list Function::getOutputShapes(const nb::list &inputs) const {
+  const MoeSignature &signature = getSignature();
+  int32_t numSizes = 0;
+  for (int32_t i = 0; i < signature.numOutputs; ++i)
+    numSizes += signature.outputs[i].rank;
+  std::vector<int64_t> sizes(numSizes);
+  Views views(inputs);
+  check(moeFunctionGetOutputShapes(function, views.data(), views.size(),
+                                   sizes.data(), numSizes));
+  nb::list shapes;
+  const int64_t *next = sizes.data();
+  for (int32_t i = 0; i < signature.numOutputs; ++i) {
+    shapes.append(toTuple(next, signature.outputs[i].rank));
+    next += signature.outputs[i].rank;
   }
+  return shapes;
+}
 
-  size_t getWorkspaceSize(const nb::list &inputs) const {
-    Views views(inputs);
-    size_t size = 0;
-    check(moeFunctionGetWorkspaceSize(function, views.data(), views.size(),
-                                      &size));
-    return size;
-  }
+size_t Function::getWorkspaceSize(const nb::list &inputs) const {
+  Views views(inputs);
+  size_t size = 0;
+  check(
+      moeFunctionGetWorkspaceSize(function, views.data(), views.size(), &size));
+  return size;
+}
 
-  void run(const nb::list &inputs, const nb::list &outputs,
-           const Tensor &workspace, uintptr_t stream) const {
-    Views in(inputs), out(outputs);
-    checkWithoutGIL([&] {
-      return moeFunctionRun(function, in.data(), in.size(), out.data(),
-                            out.size(), workspace.view.data,
-                            workspace.array.nbytes(),
-                            reinterpret_cast<void *>(stream));
-    });
-  }
+void Function::run(const nb::list &inputs, const nb::list &outputs,
+                   const Tensor &workspace, uintptr_t stream) const {
+  Views in(inputs), out(outputs);
+  checkWithoutGIL([&] {
+    return moeFunctionRun(function, in.data(), in.size(), out.data(),
+                          out.size(), workspace.view.data,
+                          workspace.array.nbytes(),
+                          reinterpret_cast<void *>(stream));
+  });
+}
 
-  void load(int32_t device) const {
-    checkWithoutGIL([&] { return moeFunctionLoad(function, device); });
-  }
+void Function::load(int32_t device) const {
+  checkWithoutGIL([&] { return moeFunctionLoad(function, device); });
+}
 
-  const MoeFunction *function;
-};
+namespace {
 
 class Executable {
 public:
@@ -204,7 +186,7 @@ static nb::list toList(const MoeTensorSpec *specs, int32_t count) {
   return list;
 }
 
-static MoeDType getDType(nb::dlpack::dtype dtype, const std::string &name) {
+std::optional<MoeDType> moe::python::findDType(nb::dlpack::dtype dtype) {
   using Code = nb::dlpack::dtype_code;
   static constexpr std::pair<Code, MoeDType> known[] = {
       {Code::Float, MOE_DTYPE_F16},
@@ -222,6 +204,12 @@ static MoeDType getDType(nb::dlpack::dtype dtype, const std::string &name) {
     if (dtype.code == static_cast<uint8_t>(code) && dtype.lanes == 1 &&
         dtype.bits == 8 * moeDTypeGetSize(result))
       return result;
+  return std::nullopt;
+}
+
+static MoeDType getDType(nb::dlpack::dtype dtype, const std::string &name) {
+  if (std::optional<MoeDType> known = findDType(dtype))
+    return *known;
   throw nb::type_error((name + " has an unsupported dtype: DLPack type code " +
                         std::to_string(dtype.code) + ", " +
                         std::to_string(dtype.bits) + " bits")
@@ -320,10 +308,16 @@ NB_MODULE(_native, module) {
                      const MoeSignature &signature = self.getSignature();
                      return toList(signature.outputs, signature.numOutputs);
                    })
+      .def_prop_ro("has_independent_tokens",
+                   [](const Function &self) {
+                     return self.getSignature().hasIndependentTokens != 0;
+                   })
       .def("output_shapes", &Function::getOutputShapes)
       .def("workspace_size", &Function::getWorkspaceSize)
       .def("load", &Function::load)
       .def("run", &Function::run);
+
+  defineLauncher(module);
 
   nb::class_<Executable>(module, "Executable")
       .def(nb::init<const nb::bytes &, const char *, const char *,

@@ -83,6 +83,8 @@ if has_usable_gpu():
 if "CUDA_VISIBLE_DEVICES" in os.environ:
     config.environment["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]
 
+config.environment["MOE_CACHE_DIR"] = ""
+
 # MLIR's libraries are not instrumented, so they never undo the poisoning that
 # their inline functions do in ours.
 config.environment["ASAN_OPTIONS"] = "allow_user_poisoning=0"

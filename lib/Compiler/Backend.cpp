@@ -6,6 +6,7 @@
 
 #include "mlir/ExecutionEngine/OptUtils.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -17,7 +18,6 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
-#include "llvm/TargetParser/SubtargetFeature.h"
 
 using namespace mlir;
 using namespace mlir::moe;
@@ -26,7 +26,7 @@ using namespace mlir::moe;
 // Running LLVM
 //===----------------------------------------------------------------------===//
 
-static void initializeTargets() {
+void moe::initializeTargets() {
   [[maybe_unused]] static const bool initialized = [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
@@ -132,20 +132,31 @@ static bool targetsCPU(ModuleOp lowered) {
   });
 }
 
+static std::string getHostCPUFeatures() {
+  std::vector<std::string> features;
+  for (const auto &[name, isPresent] : llvm::sys::getHostCPUFeatures())
+    features.push_back((isPresent ? "+" : "-") + name.str());
+  llvm::sort(features);
+  return llvm::join(features, ",");
+}
+
+std::string moe::describeHostCPU() {
+  return llvm::sys::getHostCPUName().str() + "," + getHostCPUFeatures();
+}
+
 FailureOr<std::string> moe::compileToObject(ModuleOp lowered) {
   // Code that only launches kernels would gain nothing from optimization.
   StringRef cpu;
-  llvm::SubtargetFeatures features;
+  std::string features;
   unsigned optLevel = 0;
   if (targetsCPU(lowered)) {
     cpu = llvm::sys::getHostCPUName();
-    for (const auto &feature : llvm::sys::getHostCPUFeatures())
-      features.AddFeature(feature.getKey(), feature.getValue());
+    features = getHostCPUFeatures();
     optLevel = 3;
   }
   std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(
       lowered.getLoc(), llvm::Triple(llvm::sys::getProcessTriple()), cpu,
-      features.getString(), optLevel);
+      features, optLevel);
   if (!machine)
     return failure();
   return compile(lowered, *machine, llvm::CodeGenFileType::ObjectFile);
@@ -155,15 +166,11 @@ FailureOr<std::string> moe::compileToObject(ModuleOp lowered) {
 // Reading a lowered module
 //===----------------------------------------------------------------------===//
 
-std::string moe::collectPTX(ModuleOp lowered) {
+std::string moe::mergePTX(ArrayRef<StringRef> modules) {
   std::string merged;
   llvm::StringSet<> declarations;
-  for (Operation &op : lowered.getOps()) {
-    auto text = op.getAttrOfType<StringAttr>("value");
-    if (!text || !op.hasAttr(kKernelsAttrName))
-      continue;
+  for (StringRef ptx : modules) {
     // A module has one header, and declares each external name once.
-    StringRef ptx = text.getValue().rtrim('\0');
     if (!merged.empty())
       ptx = ptx.split(".address_size").second.split('\n').second;
     for (StringRef line : llvm::split(ptx, '\n'))
@@ -173,12 +180,14 @@ std::string moe::collectPTX(ModuleOp lowered) {
   return merged;
 }
 
-SmallVector<StringRef> moe::collectKernelNames(ModuleOp lowered) {
-  SmallVector<StringRef> names;
-  for (Operation &op : lowered.getOps())
-    if (auto kernels = op.getAttrOfType<ArrayAttr>(kKernelsAttrName))
-      llvm::append_range(names, kernels.getAsValueRange<StringAttr>());
-  return names;
+std::string moe::collectPTX(ModuleOp lowered) {
+  SmallVector<StringRef> modules;
+  for (Operation &op : lowered.getOps()) {
+    auto text = op.getAttrOfType<StringAttr>("value");
+    if (text && op.hasAttr(kKernelsAttrName))
+      modules.push_back(text.getValue().rtrim('\0'));
+  }
+  return mergePTX(modules);
 }
 
 SmallVector<StringRef> moe::collectEntryPoints(ModuleOp lowered) {

@@ -9,6 +9,9 @@
 
 namespace mlir::moe {
 
+/// Registers this machine's and NVIDIA's with LLVM, once.
+void initializeTargets();
+
 /// Optimizes a module of kernels and returns its PTX.
 FailureOr<std::string> compileToPTX(Operation *kernels, StringRef triple,
                                     StringRef chip, StringRef features,
@@ -18,10 +21,14 @@ FailureOr<std::string> compileToPTX(Operation *kernels, StringRef triple,
 /// feature of this machine; host code for a GPU runs on any like it.
 FailureOr<std::string> compileToObject(ModuleOp lowered);
 
+/// Returns all that code for the CPU target assumes of this machine.
+std::string describeHostCPU();
+
+/// Returns several modules of PTX as one.
+std::string mergePTX(ArrayRef<StringRef> modules);
+
 /// Returns the PTX of all kernel modules as one, or "" if there are none.
 std::string collectPTX(ModuleOp lowered);
-
-SmallVector<StringRef> collectKernelNames(ModuleOp lowered);
 
 /// Returns the symbols of the functions that return a MoeFunction.
 SmallVector<StringRef> collectEntryPoints(ModuleOp lowered);

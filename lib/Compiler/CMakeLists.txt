@@ -1,5 +1,6 @@
 add_moe_library(MoECompiler
   Backend.cpp
+  Cache.cpp
   Compiler.cpp
   CPUPipeline.cpp
   EmitFile.cpp
@@ -24,6 +25,7 @@ add_moe_library(MoECompiler
   MLIRAffineToStandard
   MLIRArithToLLVM
   MLIRBuiltinToLLVMIRTranslation
+  MLIRBytecodeWriter
   MLIRControlFlowToLLVM
   MLIRControlFlowTransforms
   MLIRConvertToLLVMPass

@@ -2,6 +2,7 @@
 
 #include "moe/Compiler/Compiler.h"
 
+#include "Cache.h"
 #include "moe/Compiler/Pipelines.h"
 #include "moe/Compiler/Registration.h"
 
@@ -112,7 +113,7 @@ static void nameArguments(ModuleOp module, llvm::SourceMgr &sources) {
 //===----------------------------------------------------------------------===//
 
 Compilation::Compilation(raw_ostream &diagnostics)
-    : handler(sourceManager, &context, diagnostics) {
+    : diagnostics(diagnostics), handler(sourceManager, &context, diagnostics) {
   DialectRegistry registry;
   registerAllDialects(registry);
   context.appendDialectRegistry(registry);
@@ -134,12 +135,41 @@ std::unique_ptr<Compilation> Compilation::parse(llvm::MemoryBufferRef source,
   return compilation;
 }
 
-std::unique_ptr<Executable>
-Compilation::createExecutable(const CompileOptions &options) {
+FailureOr<ObjectCode> Compilation::compile(const CompileOptions &options,
+                                           std::string &said) {
+  llvm::raw_string_ostream stream(said);
+  SourceMgrDiagnosticHandler recorder(sourceManager, &context, stream);
   OwningOpRef<ModuleOp> copy = module->clone();
   if (failed(lowerModule(*copy, options)))
+    return failure();
+  return ObjectCode::compile(*copy);
+}
+
+std::unique_ptr<Executable>
+Compilation::createExecutable(const CompileOptions &options, bool *wasCached) {
+  StringRef source =
+      sourceManager.getMemoryBuffer(sourceManager.getMainFileID())->getBuffer();
+  std::optional<CacheEntry> entry =
+      CacheEntry::locate(*module, source, options);
+  std::optional<CacheEntry::Contents> cached =
+      entry ? entry->read() : std::nullopt;
+  if (wasCached)
+    *wasCached = cached.has_value();
+  if (cached) {
+    diagnostics << cached->diagnostics;
+    return Executable::load(cached->code, module->getLoc());
+  }
+
+  std::string said;
+  FailureOr<ObjectCode> code = compile(options, said);
+  diagnostics << said;
+  if (failed(code))
     return nullptr;
-  return Executable::create(*copy);
+  std::unique_ptr<Executable> executable =
+      Executable::load(*code, module->getLoc());
+  if (executable && entry)
+    entry->write({std::move(*code), std::move(said)});
+  return executable;
 }
 
 LogicalResult Compilation::emitFile(const CompileOptions &options,

@@ -1,6 +1,7 @@
 //===- EmitFile.cpp - Text, objects and shared libraries ------------------===//
 
 #include "Backend.h"
+#include "Files.h"
 #include "moe/Compiler/Compiler.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -20,9 +21,11 @@ static InFlightDiagnostic emitFileError(MLIRContext *context) {
   return emitError(UnknownLoc::get(context));
 }
 
-static std::error_code writeInPlace(StringRef path, StringRef contents) {
+static std::error_code
+writeInPlace(StringRef path, StringRef contents,
+             fs::CreationDisposition disposition = fs::CD_CreateAlways) {
   std::error_code error;
-  llvm::raw_fd_ostream stream(path, error);
+  llvm::raw_fd_ostream stream(path, error, disposition);
   if (error)
     return error;
   (stream << contents).flush();
@@ -31,22 +34,23 @@ static std::error_code writeInPlace(StringRef path, StringRef contents) {
   return error;
 }
 
-/// Leaves the old file in place if anything fails.
+std::error_code moe::replaceFile(StringRef path, StringRef contents) {
+  // createUniqueFile would replace each '%' of the path.
+  SmallString<16> suffix;
+  fs::createUniquePath(".%%%%%%%%%%%%", suffix, /*MakeAbsolute=*/false);
+  std::string temporary = (path + suffix).str();
+  llvm::FileRemover remover(temporary);
+  std::error_code error = writeInPlace(temporary, contents, fs::CD_CreateNew);
+  return error ? error : fs::rename(temporary, path);
+}
+
 static std::error_code writeAtomically(StringRef path, StringRef contents) {
   // Renaming would replace a device, pipe or link rather than write to it.
   if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path)))
     return writeInPlace(path, contents);
   SmallString<128> target;
-  if (fs::real_path(path, target))
-    target = path;
-
-  SmallString<128> temporary;
-  if (std::error_code error =
-          fs::createUniqueFile(target + ".%%%%%%%%", temporary))
-    return error;
-  llvm::FileRemover remover(temporary);
-  std::error_code error = writeInPlace(temporary, contents);
-  return error ? error : fs::rename(temporary, target);
+  return replaceFile(fs::real_path(path, target) ? path : target.str(),
+                     contents);
 }
 
 //===----------------------------------------------------------------------===//

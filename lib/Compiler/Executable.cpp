@@ -37,6 +37,7 @@ static llvm::Error linkLibraries(orc::LLJIT &jit) {
   define("moeCallCheck", moeCallCheck);
   define("moeCallCopy", moeCallCopy);
   define("moeCallEncodeTensorMap", moeCallEncodeTensorMap);
+  define("moeCallGetBatchRows", moeCallGetBatchRows);
   define("moeCallGetData", moeCallGetData);
   define("moeCallGetMultiprocessorCount", moeCallGetMultiprocessorCount);
   define("moeCallGetThreadCount", moeCallGetThreadCount);
@@ -45,7 +46,8 @@ static llvm::Error linkLibraries(orc::LLJIT &jit) {
   return dylib.define(orc::absoluteSymbols(std::move(symbols)));
 }
 
-static llvm::Expected<std::unique_ptr<orc::LLJIT>> load(StringRef object) {
+static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
+  initializeTargets();
   auto jit =
       orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
   if (!jit)
@@ -62,20 +64,25 @@ Executable::Executable() = default;
 
 Executable::~Executable() { llvm::for_each(functions, moeFunctionRelease); }
 
-std::unique_ptr<Executable> Executable::create(ModuleOp lowered) {
+FailureOr<ObjectCode> ObjectCode::compile(ModuleOp lowered) {
   SmallVector<StringRef> entryPoints = collectEntryPoints(lowered);
-  if (entryPoints.empty()) {
-    emitError(lowered.getLoc(), "expected a lowered module with entry points");
-    return nullptr;
-  }
+  if (entryPoints.empty())
+    return emitError(lowered.getLoc(),
+                     "expected a lowered module with entry points");
   FailureOr<std::string> object = compileToObject(lowered);
   if (failed(object))
-    return nullptr;
+    return failure();
+  return ObjectCode{
+      std::move(*object),
+      std::vector<std::string>(entryPoints.begin(), entryPoints.end())};
+}
 
-  auto report = [loc = lowered.getLoc()](llvm::Error error) {
+std::unique_ptr<Executable> Executable::load(const ObjectCode &code,
+                                             Location loc) {
+  auto report = [loc](llvm::Error error) {
     emitError(loc, "cannot load the code: " + llvm::toString(std::move(error)));
   };
-  auto jit = load(*object);
+  auto jit = link(code.object);
   if (!jit) {
     report(jit.takeError());
     return nullptr;
@@ -85,7 +92,7 @@ std::unique_ptr<Executable> Executable::create(ModuleOp lowered) {
   executable->jit = std::move(*jit);
   orc::ExecutionSession &session = executable->jit->getExecutionSession();
   session.setErrorReporter(report);
-  for (StringRef name : entryPoints) {
+  for (StringRef name : code.entryPoints) {
     auto getter = executable->jit->lookup(name);
     if (!getter) {
       report(getter.takeError());
@@ -96,9 +103,17 @@ std::unique_ptr<Executable> Executable::create(ModuleOp lowered) {
   // The executable outlives the context that takes the diagnostics.
   session.setErrorReporter(llvm::consumeError);
 
-  executable->ptx = collectPTX(lowered);
-  for (StringRef name : collectKernelNames(lowered))
-    executable->kernelNames.push_back(name.str());
+  // Every function lists all kernels.
+  const MoeFunction &first = *executable->functions.front();
+  SmallVector<StringRef> modules;
+  for (const MoeKernelModule *module :
+       ArrayRef(first.modules, first.numModules)) {
+    if (!module->data)
+      modules.push_back(module->ptx);
+    llvm::append_range(executable->kernelNames,
+                       ArrayRef(module->kernelNames, module->numKernels));
+  }
+  executable->ptx = mergePTX(modules);
   return executable;
 }
 

@@ -50,6 +50,7 @@ void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
   }
   pm.addNestedPass<func::FuncOp>(createConvertElementwiseToLinalgPass());
   pm.addPass(createPrepareEntryPointsPass({target.str()}));
+  pm.addPass(createMarkIndependentTokensPass({options.remarks}));
   pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
 }
 

@@ -11,6 +11,7 @@ add_moe_library(MoEDialect
   QuantizationOps.cpp
   Quantized.cpp
   ShapeSignature.cpp
+  Tokens.cpp
 
   LINK_LIBS
   MLIRArithDialect

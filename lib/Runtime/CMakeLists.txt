@@ -7,7 +7,9 @@ add_library(moe_runtime SHARED
   Status.cpp
   Tensor.cpp
   TensorChecks.cpp
+  TensorMap.cpp
   ThreadPool.cpp
+  TokenChunks.cpp
   )
 set_target_properties(moe_runtime PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

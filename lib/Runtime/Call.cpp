@@ -13,6 +13,14 @@
 
 using namespace moe::runtime;
 
+size_t MoeCall::sizeWorkspace() {
+  int64_t used = 0;
+  function->sizeWorkspace(this, inputs, &used);
+  return used ? used + MOE_WORKSPACE_ALIGNMENT : 0;
+}
+
+void MoeCall::run() { function->run(this, inputs, outputs, workspace); }
+
 static void substitute(std::string &text, std::string_view key, int64_t value) {
   size_t position = text.find(key);
   if (position != std::string::npos)
@@ -31,7 +39,7 @@ void moeCallCheck(MoeCall *call, int64_t condition, const char *message,
 
 void moeCallCopy(MoeCall *call, void *destination, const void *source,
                  int64_t size) {
-  if (call->status || size == 0)
+  if (!call->isActive() || size == 0)
     return;
   if (call->device == MOE_DEVICE_CPU) {
     std::memmove(destination, source, size);
@@ -43,6 +51,10 @@ void moeCallCopy(MoeCall *call, void *destination, const void *source,
                                         toDevicePointer(source), size,
                                         static_cast<CUstream>(call->stream)),
                    "copy a tensor");
+}
+
+int64_t moeCallGetBatchRows(MoeCall *call, int64_t rows) {
+  return std::max(rows, rows / call->chunkTokens * call->batchTokens);
 }
 
 //===----------------------------------------------------------------------===//
@@ -81,91 +93,22 @@ void *moeCallGetData(MoeCall *call, MoeKernelModule *module) {
   return data;
 }
 
-static std::string formatSizes(const int64_t *sizes, int64_t count) {
-  std::string text;
-  for (int64_t i = 0; i < count; ++i)
-    text += concat(i ? "x" : "", sizes[i]);
-  return text;
-}
-
-/// Loads and stores only move elements, so just their size matters.
-static CUtensorMapDataType getTensorMapType(int64_t elementSize) {
-  switch (elementSize) {
-  case 1:
-    return CU_TENSOR_MAP_DATA_TYPE_UINT8;
-  case 2:
-    return CU_TENSOR_MAP_DATA_TYPE_UINT16;
-  case 4:
-    return CU_TENSOR_MAP_DATA_TYPE_UINT32;
-  default:
-    return CU_TENSOR_MAP_DATA_TYPE_UINT64;
-  }
-}
-
-static CUtensorMapSwizzle getSwizzle(int64_t boxRowBytes) {
-  switch (boxRowBytes) {
-  case 32:
-    return CU_TENSOR_MAP_SWIZZLE_32B;
-  case 64:
-    return CU_TENSOR_MAP_SWIZZLE_64B;
-  case 128:
-    return CU_TENSOR_MAP_SWIZZLE_128B;
-  default:
-    return CU_TENSOR_MAP_SWIZZLE_NONE;
-  }
-}
-
-static MoeStatus encodeTensorMap(CUtensorMap &map, void *base,
-                                 int64_t elementSize, int64_t rank,
-                                 const int64_t *layout) {
-  constexpr int64_t maxRank = 5;
-  if (rank < 1 || rank > maxRank ||
-      (elementSize != 1 && elementSize != 2 && elementSize != 4 &&
-       elementSize != 8))
-    return invalidArgument("a tensor map cannot have rank ", rank,
-                           " and elements of ", elementSize, " bytes");
-  const int64_t *sizes = layout;
-  const int64_t *strides = sizes + rank;
-  const int64_t *box = strides + rank - 1;
-  if (std::find(sizes, sizes + rank, 0) != sizes + rank)
-    return MOE_STATUS_SUCCESS;
-
-  cuuint64_t driverSizes[maxRank] = {};
-  cuuint64_t driverStrides[maxRank] = {};
-  cuuint32_t driverBox[maxRank] = {};
-  const cuuint32_t elementSteps[maxRank] = {1, 1, 1, 1, 1};
-  std::copy_n(sizes, rank, driverSizes);
-  std::copy_n(strides, rank - 1, driverStrides);
-  std::copy_n(box, rank, driverBox);
-
-  Driver &driver = Driver::get();
-  if (CUresult result = driver.cuTensorMapEncodeTiled(
-          &map, getTensorMapType(elementSize), rank, base, driverSizes,
-          driverStrides, driverBox, elementSteps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-          getSwizzle(box[0] * elementSize), CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE))
-    return driver.report(result, concat("encode a tensor map (sizes ",
-                                        formatSizes(sizes, rank), ", strides ",
-                                        formatSizes(strides, rank - 1),
-                                        ", box ", formatSizes(box, rank), ")"));
-  return MOE_STATUS_SUCCESS;
-}
-
-void moeCallEncodeTensorMap(MoeCall *call, void *map, void *base,
-                            int64_t elementSize, int64_t rank,
-                            const int64_t *layout) {
-  // The driver needs CUtensorMap's alignment, which `map` may lack.
-  CUtensorMap aligned = {};
-  if (!call->status)
-    call->status = encodeTensorMap(aligned, base, elementSize, rank, layout);
-  std::memcpy(map, &aligned, sizeof(aligned));
-}
-
 static std::string describeLaunch(const char *name,
                                   const MoeLaunchConfig &config) {
   return concat("launch ", name, " (grid ", formatSizes(config.grid, 3),
                 ", block ", formatSizes(config.block, 3), ", ",
                 config.sharedMemorySize, " bytes of shared memory)");
+}
+
+/// The driver takes up to a second to compile a kernel, so rather than wait for
+/// each in turn, this loads all that `call` launches at once.
+static MoeStatus loadKernels(const MoeCall &call) {
+  std::set<MoeKernelModule *> modules;
+  MoeCall rehearsal = call;
+  rehearsal.rehearsedModules = &modules;
+  rehearsal.run();
+  return loadModules({modules.begin(), modules.end()}, call.device,
+                     call.contextId);
 }
 
 static MoeStatus launch(const MoeCall &call, MoeKernelModule &module,
@@ -177,6 +120,8 @@ static MoeStatus launch(const MoeCall &call, MoeKernelModule &module,
       return invalidArgument("cannot ", describeLaunch(name, config),
                              ": the grid is out of range");
 
+  if (!isLoaded(module, call.contextId))
+    MOE_RETURN_IF_FAILED(loadKernels(call));
   CUfunction function = nullptr;
   MOE_RETURN_IF_FAILED(getKernel(module, kernel, call.device, call.contextId,
                                  static_cast<int>(config.sharedMemorySize),
@@ -216,6 +161,10 @@ static MoeStatus launch(const MoeCall &call, MoeKernelModule &module,
 
 void moeCallLaunch(MoeCall *call, MoeKernelModule *module, int64_t kernel,
                    const MoeLaunchConfig *config, void **arguments) {
-  if (!call->status && config->grid[0] && config->grid[1] && config->grid[2])
+  if (call->status || !config->grid[0] || !config->grid[1] || !config->grid[2])
+    return;
+  if (call->rehearsedModules)
+    call->rehearsedModules->insert(module);
+  else
     call->status = launch(*call, *module, kernel, *config, arguments);
 }

@@ -5,6 +5,7 @@
 
 #include "moe/Runtime/Status.h"
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -28,6 +29,13 @@ std::string concat(const Parts &...parts) {
       text += part;
   };
   (append(parts), ...);
+  return text;
+}
+
+inline std::string formatSizes(const int64_t *sizes, int64_t count) {
+  std::string text;
+  for (int64_t i = 0; i < count; ++i)
+    text += concat(i ? "x" : "", sizes[i]);
   return text;
 }
 

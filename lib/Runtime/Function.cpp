@@ -7,6 +7,7 @@
 #include "Error.h"
 #include "KernelModule.h"
 #include "TensorChecks.h"
+#include "TokenChunks.h"
 #include "moe/Runtime/Kernels.h"
 
 #include <algorithm>
@@ -21,7 +22,10 @@ namespace {
 class Invocation {
 public:
   Invocation(const MoeFunction &function, const MoeTensor *inputs)
-      : function(function), signature(function.signature), inputs(inputs) {}
+      : function(function), signature(function.signature), inputs(inputs) {
+    call.function = &function;
+    call.inputs = inputs;
+  }
 
   /// Checks the inputs' types and infers the outputs' shapes.
   MoeStatus checkInputs(int32_t numInputs);
@@ -45,8 +49,9 @@ private:
   const MoeFunction &function;
   const MoeSignature &signature;
   const MoeTensor *inputs;
-  const MoeTensor *outputs = nullptr;
   MoeCall call;
+  /// Set if the workspace is too small for all tokens at once.
+  std::optional<TokenChunks> chunks;
 
   /// The outputs' shapes; on the heap only for unusually many.
   static constexpr int32_t numInlineSizes = 64;
@@ -61,7 +66,7 @@ Argument Invocation::getArgument(int32_t index) const {
   if (index < signature.numInputs)
     return {"input", index, signature.inputs[index], inputs[index]};
   index -= signature.numInputs;
-  return {"output", index, signature.outputs[index], outputs[index]};
+  return {"output", index, signature.outputs[index], call.outputs[index]};
 }
 
 MoeStatus Invocation::checkDevice(int32_t index) {
@@ -113,11 +118,9 @@ MoeStatus Invocation::copyOutputShapes(int64_t *sizes, int32_t room) const {
 }
 
 MoeStatus Invocation::getWorkspaceSize(size_t &size) {
-  int64_t used = 0;
-  function.sizeWorkspace(&call, inputs, &used);
+  size_t needed = call.sizeWorkspace();
   MOE_RETURN_IF_FAILED(call.status);
-  // With room to align it, the caller's workspace may start anywhere.
-  size = used ? used + MOE_WORKSPACE_ALIGNMENT : 0;
+  size = needed;
   return MOE_STATUS_SUCCESS;
 }
 
@@ -127,7 +130,7 @@ MoeStatus Invocation::checkOutputs(const MoeTensor *given, int32_t numOutputs) {
                            " outputs, but was given ", numOutputs);
   if (numOutputs > 0)
     MOE_RETURN_IF_FAILED(checkNotNull(given, "outputs"));
-  outputs = given;
+  call.outputs = given;
   const int64_t *shape = outputSizes;
   for (int32_t i = signature.numInputs; i < getNumArguments(); ++i) {
     Argument output = getArgument(i);
@@ -143,12 +146,16 @@ static bool overlaps(const Argument &argument, const void *data,
   auto first = reinterpret_cast<uintptr_t>(argument.tensor.data);
   auto second = reinterpret_cast<uintptr_t>(data);
   return std::max(first, second) <
-         std::min(first + argument.getByteSize(), second + size);
+         std::min(first + getByteSize(argument.tensor), second + size);
 }
 
 MoeStatus Invocation::checkMemory(void *workspace, size_t size) {
   size_t needed = 0;
   MOE_RETURN_IF_FAILED(getWorkspaceSize(needed));
+  if (size < needed)
+    chunks = TokenChunks::create(call);
+  if (chunks)
+    needed = std::min(needed, chunks->fit(size));
   if (size < needed)
     return invalidArgument("the workspace must have at least ", needed,
                            " bytes, but has ", size);
@@ -164,7 +171,7 @@ MoeStatus Invocation::checkMemory(void *workspace, size_t size) {
       continue;
     for (int32_t j = 0; j < i; ++j)
       if (overlaps(getArgument(j), argument.tensor.data,
-                   argument.getByteSize()))
+                   getByteSize(argument.tensor)))
         return invalidArgument(argument.describe(), " overlaps ",
                                getArgument(j).describe());
   }
@@ -197,8 +204,11 @@ MoeStatus Invocation::run(void *workspace, void *stream) {
   }
   size_t padding =
       -reinterpret_cast<uintptr_t>(workspace) % MOE_WORKSPACE_ALIGNMENT;
-  function.run(&call, inputs, outputs,
-               static_cast<char *>(workspace) + padding);
+  call.workspace = static_cast<char *>(workspace) + padding;
+  if (chunks)
+    chunks->run(call);
+  else
+    call.run();
   return call.status;
 }
 
@@ -258,10 +268,9 @@ MoeStatus moeFunctionLoad(const MoeFunction *function, int32_t device) {
   MOE_RETURN_IF_FAILED(checkChip(function->signature, device));
   DeviceScope scope;
   MOE_RETURN_IF_FAILED(scope.enter(device));
-  for (int32_t i = 0; i < function->numModules; ++i)
-    MOE_RETURN_IF_FAILED(
-        loadModule(*function->modules[i], device, scope.getContextId()));
-  return MOE_STATUS_SUCCESS;
+  return loadModules(
+      {function->modules, function->modules + function->numModules}, device,
+      scope.getContextId());
 }
 
 void moeFunctionRelease(const MoeFunction *function) {

@@ -4,11 +4,14 @@
 
 #include "Error.h"
 
+#include <algorithm>
 #include <condition_variable>
 #include <iterator>
 #include <map>
 #include <memory>
+#include <pthread.h>
 #include <set>
+#include <thread>
 #include <utility>
 
 using namespace moe::runtime;
@@ -219,10 +222,66 @@ MoeStatus moe::runtime::getData(MoeKernelModule &module, int32_t device,
   return MOE_STATUS_SUCCESS;
 }
 
-MoeStatus moe::runtime::loadModule(MoeKernelModule &module, int32_t device,
-                                   unsigned long long contextId) {
-  LoadedModule *loaded = nullptr;
-  return load(module, device, contextId, loaded);
+bool moe::runtime::isLoaded(MoeKernelModule &module,
+                            unsigned long long contextId) {
+  return findLoaded(module, contextId);
+}
+
+namespace {
+/// Modules that threads take one by one, and load into one context.
+struct LoadQueue {
+  void work() {
+    for (size_t i = 0; !status && (i = next++) < modules.size();) {
+      LoadedModule *loaded = nullptr;
+      MoeStatus failure = load(*modules[i], device, contextId, loaded);
+      if (failure && !status.exchange(failure))
+        error = moeGetLastError();
+    }
+  }
+
+  static void *help(void *self) {
+    auto &queue = *static_cast<LoadQueue *>(self);
+    Driver &driver = Driver::get();
+    CUcontext context = queue.context;
+    if (driver.cuCtxPushCurrent(context) == CUDA_SUCCESS) {
+      queue.work();
+      driver.cuCtxPopCurrent(&context);
+    }
+    return nullptr;
+  }
+
+  std::vector<MoeKernelModule *> modules;
+  int32_t device;
+  unsigned long long contextId;
+  CUcontext context = nullptr;
+  std::atomic<size_t> next = 0;
+  std::atomic<MoeStatus> status = MOE_STATUS_SUCCESS;
+  std::string error;
+};
+} // namespace
+
+MoeStatus moe::runtime::loadModules(std::vector<MoeKernelModule *> modules,
+                                    int32_t device,
+                                    unsigned long long contextId) {
+  auto isDone = [&](auto *module) { return isLoaded(*module, contextId); };
+  modules.erase(std::remove_if(modules.begin(), modules.end(), isDone),
+                modules.end());
+  size_t numThreads =
+      std::min<size_t>(modules.size(), std::thread::hardware_concurrency());
+  LoadQueue queue = {std::move(modules), device, contextId};
+  Driver &driver = Driver::get();
+  MOE_RETURN_IF_FAILED(driver.check(driver.cuCtxGetCurrent(&queue.context),
+                                    "get the current context"));
+
+  // These end with the load, unlike the threads of the CPU's pool.
+  std::vector<pthread_t> helpers;
+  for (pthread_t helper; helpers.size() + 1 < numThreads &&
+                         !pthread_create(&helper, {}, LoadQueue::help, &queue);)
+    helpers.push_back(helper);
+  queue.work();
+  for (pthread_t helper : helpers)
+    pthread_join(helper, nullptr);
+  return queue.status ? fail(queue.status, queue.error) : MOE_STATUS_SUCCESS;
 }
 
 /// Calls `action` in the context of `loaded`. A context that is neither current

@@ -7,6 +7,7 @@
 #include "moe/Runtime/ABI.h"
 
 #include <cstdint>
+#include <vector>
 
 namespace moe::runtime {
 
@@ -21,9 +22,11 @@ MoeStatus getKernel(MoeKernelModule &module, int64_t index, int32_t device,
 MoeStatus getData(MoeKernelModule &module, int32_t device,
                   unsigned long long contextId, void *&data);
 
-/// Loads `module` into the current context, unless it is there already.
-MoeStatus loadModule(MoeKernelModule &module, int32_t device,
-                     unsigned long long contextId);
+bool isLoaded(MoeKernelModule &module, unsigned long long contextId);
+
+/// Loads those of `modules` that the current context lacks, on several threads.
+MoeStatus loadModules(std::vector<MoeKernelModule *> modules, int32_t device,
+                      unsigned long long contextId);
 
 void unloadModule(MoeKernelModule &module);
 

@@ -8,9 +8,6 @@
 
 using namespace moe::runtime;
 
-/// The widest access of a kernel to global memory, and what TMA requires.
-static constexpr size_t deviceAlignment = 16;
-
 static std::string formatList(const int64_t *values, int32_t count,
                               bool isPattern = false) {
   std::string text = "[";
@@ -70,14 +67,12 @@ static bool isDenseRowMajor(const MoeTensor &tensor) {
 }
 
 MoeStatus Argument::checkData() const {
-  if (getByteSize() == 0)
+  if (getByteSize(tensor) == 0)
     return MOE_STATUS_SUCCESS;
   if (!tensor.data)
     return invalidArgument(describe(), " has null data");
 
-  size_t alignment = tensor.device == MOE_DEVICE_CPU
-                         ? moeDTypeGetSize(tensor.dtype)
-                         : deviceAlignment;
+  size_t alignment = getAlignment(tensor);
   if (size_t excess = reinterpret_cast<uintptr_t>(tensor.data) % alignment)
     return invalidArgument(describe(), " must be aligned to ", alignment,
                            " bytes, but is off by ", excess);
@@ -89,7 +84,14 @@ MoeStatus Argument::checkData() const {
   return MOE_STATUS_SUCCESS;
 }
 
-uint64_t Argument::getByteSize() const {
+size_t moe::runtime::getAlignment(const MoeTensor &tensor) {
+  // The widest access of a kernel to global memory, and what TMA requires.
+  constexpr size_t deviceAlignment = 16;
+  return tensor.device == MOE_DEVICE_CPU ? moeDTypeGetSize(tensor.dtype)
+                                         : deviceAlignment;
+}
+
+uint64_t moe::runtime::getByteSize(const MoeTensor &tensor) {
   uint64_t byteSize = moeDTypeGetSize(tensor.dtype);
   for (int32_t axis = 0; axis < tensor.rank; ++axis)
     byteSize *= tensor.shape[axis];

@@ -27,10 +27,11 @@ struct Argument {
 
   /// Checks that the data is present, aligned and dense. Needs a checked type.
   MoeStatus checkData() const;
-
-  /// Needs a checked type.
-  uint64_t getByteSize() const;
 };
+
+/// These need a checked type.
+uint64_t getByteSize(const MoeTensor &tensor);
+size_t getAlignment(const MoeTensor &tensor);
 
 /// Such as "the CPU" or "GPU 1".
 std::string describeDevice(int32_t device);

@@ -248,9 +248,10 @@ static Error compileAndRun(const RunFlags &flags) {
   if (!compilation)
     return compilation.takeError();
 
+  bool wasCached = false;
   auto start = std::chrono::steady_clock::now();
   std::unique_ptr<Executable> executable =
-      (*compilation)->createExecutable(options);
+      (*compilation)->createExecutable(options, &wasCached);
   std::chrono::duration<double> compileTime =
       std::chrono::steady_clock::now() - start;
   if (!executable)
@@ -262,7 +263,8 @@ static Error compileAndRun(const RunFlags &flags) {
 
   outs() << "target: " << target->name << ", " << target->description << "\n";
   if (flags.bench)
-    outs() << "compilation: " << formatSeconds(compileTime.count()) << "\n";
+    outs() << "compilation: " << formatSeconds(compileTime.count())
+           << (wasCached ? ", from the cache\n" : "\n");
   if (flags.printKernels) {
     for (StringRef name : executable->getKernelNames())
       outs() << "kernel: " << name << "\n";

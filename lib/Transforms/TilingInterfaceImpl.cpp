@@ -4,35 +4,14 @@
 
 #include "moe/Dialect/MoEOps.h"
 #include "moe/Dialect/ShapeSignature.h"
+#include "moe/Dialect/Tokens.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/TilingInterface.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::moe;
-
-static bool computesScaleOfAllTokens(const Quantizer &quantizer) {
-  return quantizer.format && !quantizer.format.isRowWise() && !quantizer.scales;
-}
-
-/// Whether each token's results follow from that token alone.
-static bool treatsTokensApart(Operation *op) {
-  return TypeSwitch<Operation *, bool>(op)
-      .Case<ActivationOp, CombineOp, MapExpertsOp, PackRoutingOp, TopKGatingOp,
-            UnpermuteOp>([](auto) { return true; })
-      // Their signatures count as tokens only the axes that no block spans.
-      .Case<DequantizeOp, QuantizeOp, SwizzleScalesOp, UnswizzleScalesOp>(
-          [](auto) { return true; })
-      .Case([](GroupedGemmOp gemm) { return gemm.isDense(); })
-      .Case([](DispatchFFNCombineOp ffn) {
-        return !ffn.getCapacity() &&
-               !computesScaleOfAllTokens(ffn.getInputQuantizer()) &&
-               !computesScaleOfAllTokens(ffn.getInnerQuantizer());
-      })
-      .Default(false);
-}
 
 static bool isTokenAxis(const Axis &axis) {
   return axis.extent.kind == Extent::Kind::Tokens;

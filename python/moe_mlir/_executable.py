@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _dlpack, _native
-from ._frameworks import Framework
+from ._frameworks import Framework, launcher_of
 from ._module import Source, read_source
-from ._operands import Operands, common_framework
+from ._operands import Operands
 
 GPU_TARGET = "sm_90a"
 
@@ -44,6 +44,7 @@ class Function:
         self.name = native.name
         self.inputs = _specs(native.inputs, "input")
         self.outputs = _specs(native.outputs, "output")
+        self.has_independent_tokens = native.has_independent_tokens
         self._input_names = [spec.name for spec in self.inputs]
 
     def __call__(
@@ -57,10 +58,17 @@ class Function:
 
         On a GPU the work is queued on PyTorch's current stream. `out` takes the
         results and `workspace` the temporaries; either is allocated if missing.
+        If the function `has_independent_tokens`, a workspace that is too small
+        makes it run in chunks of them.
 
         Tensors of other libraries are taken through DLPack. On a GPU they need
         `out`, `workspace` and `stream`, which is the handle of a CUDA stream.
         """
+        if stream is None and inputs and (launcher := launcher_of(type(inputs[0]))):  # type: ignore[arg-type]
+            result = launcher.run(self._native, inputs, out, workspace, self._stream)
+            if result is not None:
+                return result
+
         named = self._name(inputs)
         results = None if out is None else self._list_outputs(out)
         tensors = *inputs, *(results or ()), workspace
@@ -85,45 +93,50 @@ class Function:
             raise TypeError(f"device must be a GPU's number, not {device!r}")
         self._native.load(device)
 
-    def _bind(self, inputs: Sequence[Any]) -> Callable[[Sequence[Any]], Any]:
-        """A faster call, without checks, for inputs of just these signatures."""
-        framework = common_framework(dict(zip(self._input_names, inputs, strict=True)))
-        if not all(map(framework.is_dense, inputs)):
-            return lambda tensors: self(*tensors)
-        operands = Operands(self._name(inputs))
-        device = operands.device
-        shapes = self._native.output_shapes(operands.views)
-        types = list(zip(shapes, (spec.dtype for spec in self.outputs), strict=True))
-        workspace_shape = (self._native.workspace_size(operands.views),)
-
-        def call(tensors: Sequence[Any]) -> Any:
-            view, empty = framework.view, framework.empty
-            results = [empty(shape, dtype, device) for shape, dtype in types]
-            self._native.run(
-                list(map(view, tensors)),
-                list(map(view, results)),
-                view(empty(workspace_shape, "i8", device)),
-                self._stream(framework, device),
+    def bind(self, /, **given: Any) -> Callable[..., Any]:
+        """Returns this function with some inputs, such as its weights, filled in."""
+        names = self._input_names
+        if unknown := [name for name in given if name not in names]:
+            raise TypeError(
+                f"{self.name} has no input {unknown[0]}, only {', '.join(names)}"
             )
-            return results[0] if len(results) == 1 else tuple(results)
+        bound = [given.get(name) for name in names]
+        free = [index for index, name in enumerate(names) if name not in given]
+
+        def call(
+            *inputs: Any,
+            out: Any = None,
+            workspace: Any = None,
+            stream: int | None = None,
+        ) -> Any:
+            if len(inputs) != len(free):
+                raise self._wrong_count([names[index] for index in free], inputs)
+            merged = bound.copy()
+            for position, index in enumerate(free):
+                merged[index] = inputs[position]
+            return self(*merged, out=out, workspace=workspace, stream=stream)
 
         return call
 
     def _stream(self, framework: Framework, device: int) -> int:
         if device == _native.CPU:
             return 0
-        if self not in _captured and framework.is_capturing():
+        stream = framework.stream(device)
+        # The default stream cannot be captured.
+        if stream and self not in _captured and framework.is_capturing():
             _captured.add(self)
-        return framework.stream(device)
+        return stream
 
     def _name(self, inputs: Sequence[Any]) -> dict[str, Any]:
-        names = self._input_names
-        if len(inputs) != len(names):
-            raise TypeError(
-                f"{self.name} takes {len(names)} inputs ({', '.join(names)}), "
-                f"not {len(inputs)}"
-            )
-        return dict(zip(names, inputs, strict=True))
+        if len(inputs) != len(self._input_names):
+            raise self._wrong_count(self._input_names, inputs)
+        return dict(zip(self._input_names, inputs, strict=True))
+
+    def _wrong_count(self, names: list[str], inputs: Sequence[Any]) -> TypeError:
+        return TypeError(
+            f"{self.name} takes {len(names)} inputs ({', '.join(names)}), "
+            f"not {len(inputs)}"
+        )
 
     def _list_outputs(self, out: Any) -> list[Any]:
         results = list(out) if isinstance(out, tuple | list) else [out]
@@ -219,6 +232,9 @@ class Executable:
         """Loads all kernels on GPU number `device`, not each at its first launch."""
         for function in self.functions.values():
             function.load(device)
+
+    def bind(self, /, **given: Any) -> Callable[..., Any]:
+        return self._only_function().bind(**given)
 
     def workspace_size(self, *inputs: Any) -> int:
         return self._only_function().workspace_size(*inputs)

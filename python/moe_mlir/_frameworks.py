@@ -29,6 +29,8 @@ DTYPE_NAMES = {
 
 class Framework(Protocol):
     tensor_type: type
+    # Those of its types that hold nothing but their elements.
+    plain_types: tuple[type, ...]
     description: str
 
     def check(self, name: str, tensor: Any) -> None:
@@ -52,6 +54,12 @@ class Framework(Protocol):
 
     def view(self, tensor: Any) -> _native.Tensor: ...
 
+    def checked_view(self, tensor: Any) -> _native.Tensor:
+        """The view of `tensor`, or any error if the runtime cannot take it as is."""
+        self.check("", tensor)
+        self.check_readable("", tensor)
+        return self.view(tensor)
+
     def will_write(self, name: str, tensor: Any) -> None:
         """Announces a write to `tensor`, or raises an error if it is read-only."""
 
@@ -72,12 +80,16 @@ def _mlir_name(dtype: _native.DType) -> str:
     return "i8" if dtype is _native.DType.ui8 else dtype.name
 
 
-class PyTorch:
+class PyTorch(Framework):
     description = "a PyTorch tensor"
 
     def __init__(self) -> None:
         self.torch = torch = sys.modules["torch"]
         self.tensor_type: type = torch.Tensor
+        self.plain_types = torch.Tensor, torch.nn.Parameter
+        self.place = functools.cache(
+            lambda n: torch.device("cpu" if n == _native.CPU else f"cuda:{n}")
+        )
         self.dtypes = {
             ours: getattr(torch, its)
             for ours, its in DTYPE_NAMES.items()
@@ -129,8 +141,9 @@ class PyTorch:
         self.torch.autograd.graph.increment_version(tensor)
 
     def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> Any:
-        place = "cpu" if device == _native.CPU else f"cuda:{device}"
-        return self.torch.empty(shape, dtype=self.dtypes[dtype], device=place)
+        return self.torch.empty(
+            shape, dtype=self.dtypes[dtype], device=self.place(device)
+        )
 
     def stream(self, device: int) -> int:
         # torch.cuda.current_stream takes microseconds to wrap this.
@@ -140,12 +153,13 @@ class PyTorch:
         return bool(self.torch.cuda.is_current_stream_capturing())
 
 
-class NumPy:
+class NumPy(Framework):
     description = "a NumPy array"
 
     def __init__(self) -> None:
         self.numpy = sys.modules["numpy"]
         self.tensor_type: type = self.numpy.ndarray
+        self.plain_types = (self.tensor_type,)
         self.native_dtypes = {
             its: _native.DType[ours] for ours, its in DTYPE_NAMES.items()
         }
@@ -220,3 +234,9 @@ def framework_of(tensor_type: type) -> Framework | None:
     if numpy and issubclass(tensor_type, numpy.ndarray):
         return NumPy()
     return None
+
+
+@functools.cache
+def launcher_of(tensor_type: type) -> _native.Launcher | None:
+    framework = framework_of(tensor_type)
+    return _native.Launcher(framework) if framework else None

@@ -1,4 +1,6 @@
 import enum
+from collections.abc import Callable
+from typing import Any
 
 VERSION: str
 CPU: int
@@ -40,6 +42,8 @@ class Function:
     def inputs(self) -> list[tuple[str, tuple[int, ...], str]]: ...
     @property
     def outputs(self) -> list[tuple[str, tuple[int, ...], str]]: ...
+    @property
+    def has_independent_tokens(self) -> bool: ...
     def output_shapes(self, inputs: list[Tensor], /) -> list[tuple[int, ...]]: ...
     def workspace_size(self, inputs: list[Tensor], /) -> int: ...
     def load(self, device: int, /) -> None: ...
@@ -51,6 +55,18 @@ class Function:
         stream: int,
         /,
     ) -> None: ...
+
+class Launcher:
+    def __init__(self, framework: object, /) -> None: ...
+    def run(
+        self,
+        function: Function,
+        inputs: tuple[object, ...],
+        out: object,
+        workspace: object,
+        find_stream: Callable[[Any, int], int],
+        /,
+    ) -> object: ...
 
 class Executable:
     def __init__(

@@ -128,13 +128,13 @@ class Program:
         return self._launches.run(None, inputs, lambda: self.bind(inputs))
 
     def bind(self, inputs: Sequence[Any]) -> Launch:
-        """Compiles, and returns a fast call for inputs of just these signatures."""
+        """Compiles, and returns the call for inputs of just these signatures."""
         common_framework(dict(zip(self.input_names, inputs, strict=True)))
         target = GPU_TARGET if is_on_gpu(inputs[0]) else "cpu"
-        launch = compile_once(self.source, target)._bind(self._as_stored(inputs))
+        function = compile_once(self.source, target)
         if not self._transposed:
-            return launch
-        return lambda tensors: launch(self._as_stored(tensors))
+            return lambda tensors: function(*tensors)
+        return lambda tensors: function(*self._as_stored(tensors))
 
     def result_types(self, shapes: Shapes) -> list[tuple[tuple[int, ...], str]]:
         """Each result's shape and dtype, for inputs of these shapes."""

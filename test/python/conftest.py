@@ -1,6 +1,7 @@
 """Fixtures that run a test on each device, with poisoned and guarded memory."""
 
 import math
+import os
 
 import pytest
 import torch
@@ -13,6 +14,11 @@ GUARD_BYTES = 256
 
 # The references are many small steps, which threads only slow on a busy machine.
 torch.set_num_threads(1)
+
+
+def pytest_configure(config):
+    # Entries are keyed by the compiler's build, so only a repeated run finds any.
+    os.environ.setdefault("MOE_CACHE_DIR", str(config.rootpath / "build/test/cache"))
 
 
 def has_usable_gpu():

@@ -6,7 +6,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = "".join(
     (ROOT / f"docs/{page}.md").read_text()
-    for page in ["python", "porting", "embedding", "quantization"]
+    for page in ["python", "porting", "embedding", "quantization", "startup"]
 )
 EXAMPLES = re.findall(r"```python\n(.*?)```", PAGES, re.S)
 

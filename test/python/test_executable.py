@@ -9,7 +9,15 @@ import torch
 import moe_mlir
 import reference
 from inputs import TARGETS, Layer, on
-from moe_mlir import CompileError, CopyWarning, TensorSpec, _program, ops
+from moe_mlir import (
+    CompileError,
+    CopyWarning,
+    TensorSpec,
+    _executable,
+    _frameworks,
+    _program,
+    ops,
+)
 from reference import assert_rows_close, same_bits
 
 LAYER = Layer(hidden=64, inner=64)
@@ -64,9 +72,42 @@ def test_inputs_are_left_alone(layer, inputs):
 
 
 def test_small_workspace_is_refused(layer, inputs, device):
-    size = layer.workspace_size(*inputs) // 2
-    with pytest.raises(ValueError, match="workspace"):
+    size = 300
+    with pytest.raises(ValueError, match="workspace must have at least"):
         layer(*inputs, workspace=torch.empty(size, dtype=torch.uint8, device=device))
+
+
+def test_bound_inputs(layer, inputs):
+    logits, x, w_gate_up, w_down = inputs
+    want = layer(*inputs)
+    bound = layer.bind(w_down=w_down, logits=logits, w_gate_up=w_gate_up)
+    assert same_bits(bound(x), want)
+    # The call follows a weight that has moved.
+    w_down.data = 2 * w_down
+    out = torch.full_like(x, torch.nan)
+    assert bound(x, out=out) is out
+    assert same_bits(out, 2 * want)
+
+    with pytest.raises(TypeError, match=r"takes 1 inputs \(x\), not 2"):
+        bound(logits, x)
+    with pytest.raises(TypeError, match="layer has no input w, only logits, x,"):
+        layer.bind(w=w_down)
+
+
+@pytest.mark.parametrize("by_exchange", [True, False])
+def test_usual_calls_take_the_short_way(layer, inputs, monkeypatch, by_exchange):
+    want = layer(*inputs)
+    if not by_exchange:  # As before PyTorch 2.10.
+        monkeypatch.setattr(torch.Tensor, "__dlpack_c_exchange_api__", None, False)
+    monkeypatch.setattr(_executable, "launcher_of", _frameworks.launcher_of.__wrapped__)
+    monkeypatch.delattr(moe_mlir.Function, "_run")
+    inputs[-1] = torch.nn.Parameter(inputs[-1])
+    workspace = want.new_empty(layer.workspace_size(*[t.detach() for t in inputs]))
+    with torch.no_grad():
+        assert same_bits(layer(*inputs), want)
+        out = torch.full_like(want, torch.nan)
+        assert same_bits(layer(*inputs, out=out, workspace=workspace), want)
+    assert out._version == 1
 
 
 def test_bad_output_is_refused(layer, inputs):
@@ -170,7 +211,8 @@ def test_calls_from_several_threads():
         assert same_bits(got, layer(*inputs))
 
 
-def test_python_runs_while_another_thread_compiles():
+def test_python_runs_while_another_thread_compiles(monkeypatch):
+    monkeypatch.setenv("MOE_CACHE_DIR", "")
     with ThreadPoolExecutor() as pool:
         compiling, turns = pool.submit(LAYER.compile, "cpu"), 0
         while wait([compiling], timeout=1e-4).not_done:

@@ -52,8 +52,10 @@ public:
   /// serve several targets.
   ModuleOp getModule() const { return *module; }
 
-  /// Returns null on failure.
-  std::unique_ptr<Executable> createExecutable(const CompileOptions &options);
+  /// Returns null on failure. The code comes from the cache on disk if that has
+  /// it, and otherwise goes there; `wasCached` is told which.
+  std::unique_ptr<Executable> createExecutable(const CompileOptions &options,
+                                               bool *wasCached = nullptr);
 
   /// Replaces the file at `path` only on success; "-" is standard output.
   LogicalResult emitFile(const CompileOptions &options, OutputKind kind,
@@ -62,6 +64,11 @@ public:
 private:
   explicit Compilation(raw_ostream &diagnostics);
 
+  /// Compiles a copy of the module, with its diagnostics going to `said`.
+  FailureOr<ObjectCode> compile(const CompileOptions &options,
+                                std::string &said);
+
+  raw_ostream &diagnostics;
   llvm::SourceMgr sourceManager;
   MLIRContext context;
   SourceMgrDiagnosticHandler handler;

@@ -18,18 +18,28 @@ class LLJIT;
 } // namespace llvm::orc
 
 namespace mlir {
+class Location;
 class ModuleOp;
 } // namespace mlir
 
 namespace mlir::moe {
 
+/// Machine code that is ready to be loaded.
+struct ObjectCode {
+  /// Compiles the result of `lowerModule`. Emits a diagnostic on failure.
+  static FailureOr<ObjectCode> compile(ModuleOp lowered);
+
+  std::string object;
+  /// The symbols of the functions that return a MoeFunction.
+  std::vector<std::string> entryPoints;
+};
+
 /// The public functions of a module, compiled for this machine. They are run
 /// through "moe/Runtime/Function.h". An executable outlives its MLIRContext.
 class Executable {
 public:
-  /// Compiles the result of `lowerModule`. Emits a diagnostic and returns null
-  /// on failure.
-  static std::unique_ptr<Executable> create(ModuleOp lowered);
+  /// Emits a diagnostic at `loc` and returns null on failure.
+  static std::unique_ptr<Executable> load(const ObjectCode &code, Location loc);
   ~Executable();
 
   /// At least one, in the order of the source.

@@ -3,7 +3,8 @@
 // The contract between the compiler and the runtime; users need none of it.
 //
 // Generated code has no error paths. A MoeCall remembers its first failure,
-// after which every moeCall function does nothing.
+// after which every moeCall function does nothing. A run has no effects
+// but through these functions, so the runtime may rehearse one on a GPU.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,7 +21,7 @@ extern "C" {
 #endif
 
 /// Changes whenever anything in this file does.
-#define MOE_ABI_VERSION 2
+#define MOE_ABI_VERSION 3
 
 /// The alignment of every buffer in the workspace.
 #define MOE_WORKSPACE_ALIGNMENT 256
@@ -69,6 +70,10 @@ MOE_EXPORT void moeCallCopy(MoeCall *call, void *destination,
 
 /// Returns where the module's data lies on the call's GPU.
 MOE_EXPORT void *moeCallGetData(MoeCall *call, MoeKernelModule *module);
+
+/// Returns what `rows`, which grow with the tokens, would be if the run were
+/// not cut into chunks. Kernels that differ in their bits are chosen by this.
+MOE_EXPORT int64_t moeCallGetBatchRows(MoeCall *call, int64_t rows);
 
 /// Runs iterations [begin, end). No two threads in one loop have the same
 /// `thread`, which is below moeCallGetThreadCount.

@@ -29,6 +29,9 @@ typedef struct MoeSignature {
   const MoeTensorSpec *outputs;
   int32_t numInputs;
   int32_t numOutputs;
+  /// Nonzero if every dynamic size counts tokens, and each token's outputs
+  /// follow from that token alone.
+  int32_t hasIndependentTokens;
 } MoeSignature;
 
 MOE_EXPORT const MoeSignature *
@@ -44,7 +47,7 @@ MOE_EXPORT MoeStatus moeFunctionGetOutputShapes(const MoeFunction *function,
                                                 int32_t numSizes);
 
 /// Checks `inputs`, whose data is not used, and gives the bytes of workspace
-/// that a run on them needs.
+/// that a run on all their tokens at once needs.
 MOE_EXPORT MoeStatus moeFunctionGetWorkspaceSize(const MoeFunction *function,
                                                  const MoeTensor *inputs,
                                                  int32_t numInputs,
@@ -52,7 +55,9 @@ MOE_EXPORT MoeStatus moeFunctionGetWorkspaceSize(const MoeFunction *function,
 
 /// Computes `outputs` from `inputs`. All tensors and the workspace lie on one
 /// device, and no output overlaps another tensor. The workspace may have any
-/// alignment and contents, and belongs to this run until it finishes.
+/// alignment and contents, and belongs to this run until it finishes. If it is
+/// smaller than moeFunctionGetWorkspaceSize says, a function with independent
+/// tokens runs in chunks of them, and gives the same bits.
 ///
 /// On a GPU the work is queued on `stream`, a CUstream or cudaStream_t, and the
 /// call neither allocates nor waits, so a CUDA graph can capture it. On the CPU

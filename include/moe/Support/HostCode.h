@@ -15,6 +15,9 @@ namespace mlir::moe {
 inline constexpr llvm::StringLiteral kMultiprocessorCountFunction =
     "moe_multiprocessor_count";
 
+/// `(index) -> index`; see moeCallGetBatchRows.
+inline constexpr llvm::StringLiteral kBatchRowsFunction = "moe_batch_rows";
+
 /// Followed by the rank and "d".
 inline constexpr llvm::StringLiteral kEncodeTensorMapPrefix =
     "moe_encode_tensor_map_";

@@ -2,6 +2,7 @@ add_moe_library(MoEHostToRuntime
   Constants.cpp
   EntryPoints.cpp
   HostToRuntime.cpp
+  IndependentTokens.cpp
   Launches.cpp
   ParallelLoops.cpp
   PlanWorkspace.cpp

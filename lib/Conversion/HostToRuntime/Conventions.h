@@ -18,6 +18,10 @@ namespace mlir::moe::host {
 inline constexpr StringLiteral kShapesAttrName = "moe.shapes";
 inline constexpr StringLiteral kWorkspaceAttrName = "moe.workspace";
 
+/// On a public function that may run in chunks of its tokens.
+inline constexpr StringLiteral kIndependentTokensAttrName =
+    "moe.independent_tokens";
+
 /// On a public function's arguments.
 inline constexpr StringLiteral kNameAttrName = "moe.name";
 inline constexpr StringLiteral kOutputAttrName = "moe.output";

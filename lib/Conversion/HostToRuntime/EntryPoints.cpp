@@ -121,7 +121,8 @@ static Value buildSignature(RuntimeBuilder &b, func::FuncOp function,
   return b.makeStruct({b.getString(function.getName()), b.getString(target),
                        buildSpecs(".inputs", 0, numInputs),
                        buildSpecs(".outputs", numInputs, numOutputs),
-                       b.i32(numInputs), b.i32(numOutputs)});
+                       b.i32(numInputs), b.i32(numOutputs),
+                       b.i32(function->hasAttr(kIndependentTokensAttrName))});
 }
 
 static Value buildFunction(RuntimeBuilder &b, func::FuncOp function,

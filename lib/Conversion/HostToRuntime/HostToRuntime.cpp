@@ -114,10 +114,14 @@ static void convertCall(RuntimeBuilder &b, func::CallOp call) {
     return;
   }
 
-  if (call.getCalleeType() != b.getFunctionType({}, b.getIndexType()))
+  SmallVector<Type, 1> operands(callee == kBatchRowsFunction, b.getIndexType());
+  if (call.getCalleeType() != b.getFunctionType(operands, b.getIndexType()))
     return;
   Value count;
-  if (callee == kMultiprocessorCountFunction)
+  if (callee == kBatchRowsFunction)
+    count = b.callRuntime("moeCallGetBatchRows", b.toI64(call.getOperand(0)),
+                          b.getI64Type());
+  else if (callee == kMultiprocessorCountFunction)
     count = b.callRuntime("moeCallGetMultiprocessorCount", {}, b.getI64Type());
   else if (callee == kThreadCountFunction)
     count = b.callRuntime("moeCallGetThreadCount", {}, b.getI64Type());

@@ -92,10 +92,11 @@ static bool isKnownAtEntry(Value value, DenseSet<Value> &known) {
   if (!op)
     return false;
   auto isKnown = [&](Value operand) { return isKnownAtEntry(operand, known); };
-  if (!isCallTo(op, kMultiprocessorCountFunction) &&
-      (!isMemoryEffectFree(op) || op->getNumRegions() > 0 ||
-       isa<memref::ExtractAlignedPointerAsIndexOp>(op) ||
-       !llvm::all_of(op->getOperands(), isKnown)))
+  bool isQuery = isCallTo(op, kMultiprocessorCountFunction) ||
+                 isCallTo(op, kBatchRowsFunction);
+  if ((!isQuery && !isMemoryEffectFree(op)) || op->getNumRegions() > 0 ||
+      isa<memref::ExtractAlignedPointerAsIndexOp>(op) ||
+      !llvm::all_of(op->getOperands(), isKnown))
     return false;
   known.insert(value);
   return true;

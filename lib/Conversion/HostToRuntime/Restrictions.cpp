@@ -19,8 +19,9 @@ using namespace mlir::moe::host;
 
 static bool isReserved(StringRef name) {
   return name.starts_with(kEncodeTensorMapPrefix) ||
-         llvm::is_contained({kCheckFunction, kMultiprocessorCountFunction,
-                             kThreadCountFunction, kThreadIndexFunction},
+         llvm::is_contained({kBatchRowsFunction, kCheckFunction,
+                             kMultiprocessorCountFunction, kThreadCountFunction,
+                             kThreadIndexFunction},
                             name);
 }
 
@@ -149,7 +150,8 @@ LogicalResult host::verifyEntryPoint(func::FuncOp function) {
 
   WalkResult result = function.walk([](CallOpInterface call) -> WalkResult {
     auto direct = dyn_cast<func::CallOp>(*call);
-    if (direct && (direct.getCallee() == kMultiprocessorCountFunction ||
+    if (direct && (direct.getCallee() == kBatchRowsFunction ||
+                   direct.getCallee() == kMultiprocessorCountFunction ||
                    direct.getCallee().starts_with(kEncodeTensorMapPrefix)))
       return success();
     return emitError(call.getLoc(),

@@ -127,9 +127,10 @@ LogicalResult OpLowering::launchDense(Location loc, const Projection &dense,
   if (failed(regimes))
     return failure();
   host.when(needed, [&] {
-    host.when(
-        maxRows ? host.getRowCount(dense.input) <= maxRows : false, project,
-        [&] { launchGemms(host, gemm, *regimes, /*listTiles=*/nullptr); });
+    host.when(maxRows ? host.getBatchRowCount(dense.input) <= maxRows : false,
+              project, [&] {
+                launchGemms(host, gemm, *regimes, /*listTiles=*/nullptr);
+              });
   });
   return success();
 }

@@ -111,6 +111,14 @@ I64 Host::getRowCount(Buffer buffer) {
   return rows;
 }
 
+I64 Host::getBatchRowCount(Buffer buffer) {
+  I64 rows = getRowCount(buffer);
+  if (buffer.getType().hasStaticShape())
+    return rows;
+  return fromIndex(
+      callRuntime(kBatchRowsFunction, getIndexType(), toIndex(rows)));
+}
+
 I64 Host::getElementCount(Buffer buffer) {
   I64 count = 1;
   for (I64 size : getShape(buffer))

@@ -175,8 +175,9 @@ bool Gating::canAbsorb(ShapedType routerWeights) {
 }
 
 Pred Gating::computesLogits(Host &host) const {
-  return router ? inRange(host.getRowCount(logits) - 1, Projection::kTileSize)
-                : false;
+  return router
+             ? inRange(host.getBatchRowCount(logits) - 1, Projection::kTileSize)
+             : false;
 }
 
 void kernels::launchGating(Host &host, const Gating &gating, StringRef name,

@@ -23,11 +23,14 @@ func.func @few_tokens(%x: tensor<16x256xbf16>, %w: tensor<64x256xbf16>)
 
 // An f32 weight never reaches the GEMM kernel.
 // CHECK-LABEL: func @any_tokens(
+// CHECK: call @moe_batch_rows
 // CHECK: %[[FEW:.*]] = arith.cmpi ult, %{{.*}}, %c16_i64
 // CHECK: %[[MANY:.*]] = arith.xori %[[FEW]], %true
 // CHECK: scf.if %[[MANY]]
 // CHECK:   gpu.launch_func @moe_project::
-// CHECK: scf.if %[[FEW]]
+// CHECK: call @moe_batch_rows
+// CHECK: %[[STILL_FEW:.*]] = arith.cmpi ult, %{{.*}}, %c16_i64
+// CHECK: scf.if %[[STILL_FEW]]
 // CHECK:   gpu.launch_func @moe_project_and_gate::
 // CHECK: } else {
 // CHECK:   gpu.launch_func @moe_gate::

@@ -117,38 +117,91 @@ TEST_F(GPUTest, AReshapedResultFeedsAnotherOpInPlace) {
   }
 }
 
-/// The mock checks each launch and tensor map against the driver's rules. It
-/// reads no tensor, so they need addresses but no memory.
-TEST_F(GPUTest, TheExampleMakesValidDriverCallsAtAnyTokenCount) {
+namespace {
+/// A call of a function with one output and one dynamic size. The mock reads no
+/// tensor, so they need addresses but no memory.
+struct CallWithoutData {
+  CallWithoutData(const Program &program, int64_t tokens)
+      : function(moeExecutableGetFunction(program.executable, 0)),
+        numInputs(moeFunctionGetSignature(function)->numInputs) {
+    const MoeSignature *signature = moeFunctionGetSignature(function);
+    for (int32_t i = 0; i <= numInputs; ++i) {
+      const MoeTensorSpec &spec =
+          i < numInputs ? signature->inputs[i] : signature->outputs[0];
+      auto &shape = shapes.emplace_back(spec.shape, spec.shape + spec.rank);
+      if (shape[0] == MOE_DYNAMIC_SIZE)
+        shape[0] = tokens;
+      tensors.push_back(
+          {getAddress(i), shape.data(), nullptr, spec.rank, spec.dtype, 0});
+    }
+    EXPECT_TRUE(succeeds(moeFunctionGetWorkspaceSize(
+        function, tensors.data(), numInputs, &workspaceSize)));
+  }
+
+  static void *getAddress(uintptr_t index) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<void *>((index + 1) << 40);
+  }
+
+  MoeStatus run(size_t size) const {
+    return moeFunctionRun(function, tensors.data(), numInputs, &tensors.back(),
+                          1, getAddress(tensors.size()), size, nullptr);
+  }
+
+  const MoeFunction *function;
+  int32_t numInputs;
+  std::vector<std::vector<int64_t>> shapes;
+  std::vector<MoeTensor> tensors;
+  size_t workspaceSize = 0;
+};
+} // namespace
+
+/// The mock checks each launch and tensor map against the driver's rules.
+TEST_F(GPUTest, TheExampleMakesValidDriverCallsInABoundedWorkspace) {
   Program program(readSource("examples/qwen3_30b.mlir"), "sm_90a");
   ASSERT_TRUE(succeeds(program.status));
-  const MoeFunction *function = moeExecutableGetFunction(program.executable, 0);
-  const MoeSignature *signature = moeFunctionGetSignature(function);
-
   for (int64_t tokens : {0, 1, 16, 100, 1000, 8192, 1000000}) {
-    uintptr_t address = 0;
-    auto nextAddress = [&] {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      return reinterpret_cast<void *>(address += uintptr_t(1) << 40);
-    };
-    std::vector<int64_t> shapes[5];
-    MoeTensor tensors[5];
-    for (int i = 0; i < 5; ++i) {
-      const MoeTensorSpec &spec =
-          i < 4 ? signature->inputs[i] : signature->outputs[0];
-      shapes[i].assign(spec.shape, spec.shape + spec.rank);
-      if (shapes[i][0] == MOE_DYNAMIC_SIZE)
-        shapes[i][0] = tokens;
-      tensors[i] = {nextAddress(), shapes[i].data(), nullptr,
-                    spec.rank,     spec.dtype,       0};
-    }
-    size_t size = 0;
-    ASSERT_TRUE(
-        succeeds(moeFunctionGetWorkspaceSize(function, tensors, 4, &size)));
-    ASSERT_TRUE(succeeds(moeFunctionRun(function, tensors, 4, tensors + 4, 1,
-                                        nextAddress(), size, nullptr)))
-        << tokens;
+    CallWithoutData call(program, tokens);
+    EXPECT_LE(call.workspaceSize, 1.1 * tokens * 8 * (768 + 2048) * 2 + 16e6);
+    ASSERT_TRUE(succeeds(call.run(call.workspaceSize))) << tokens;
     size_t numLaunches = mock::takeLog().launches.size();
     EXPECT_GE(numLaunches, tokens ? 2U : 0U) << tokens;
+    if (tokens < 16)
+      continue;
+    ASSERT_TRUE(succeeds(call.run(call.workspaceSize / 3))) << tokens;
+    EXPECT_GT(mock::takeLog().launches.size(), numLaunches) << tokens;
+  }
+}
+
+/// Each of the router's three kernels sums in its own order.
+TEST_F(GPUTest, ChunksAreAlignedAndTakeTheRouterOfTheWholeBatch) {
+  Program program(R"(
+    func.func @f(%x: tensor<?x64xbf16>, %w: tensor<128x64xbf16>)
+        -> tensor<?x3xf32> {
+      %logits = moe.grouped_gemm %x, %w
+          : (tensor<?x64xbf16>, tensor<128x64xbf16>) -> tensor<?x128xf32>
+      %weights, %ids = moe.topk_gating %logits k(3)
+          : (tensor<?x128xf32>) -> (tensor<?x3xf32>, tensor<?x3xi32>)
+      return %weights : tensor<?x3xf32>
+    })",
+                  "sm_90a");
+  ASSERT_TRUE(succeeds(program.status));
+  size_t size = CallWithoutData(program, 6).workspaceSize;
+  for (auto [tokens, router] : {std::pair(15, "moe_project_and_gate"),
+                                {101, "moe_project"},
+                                {1001, "moe_gemm_"}}) {
+    CallWithoutData call(program, tokens);
+    ASSERT_TRUE(succeeds(call.run(size)));
+    // Four tokens have 48 bytes of weights, and five or six no multiple of 16.
+    std::vector<mock::Launch> launches = mock::takeLog().launches;
+    EXPECT_EQ(std::count_if(launches.begin(), launches.end(),
+                            [name = router](const mock::Launch &launch) {
+                              size_t tile =
+                                  launch.kernel.find_first_of("123456789");
+                              return launch.kernel.substr(0, tile) == name;
+                            }),
+              (tokens + 3) / 4);
+    EXPECT_TRUE(fails(call.run(1000), "the workspace must have at least"));
+    EXPECT_TRUE(mock::takeLog().launches.empty());
   }
 }

@@ -5,6 +5,7 @@
 #include "moe/Runtime/Device.h"
 #include "moe/Runtime/Kernels.h"
 
+#include <atomic>
 #include <chrono>
 #include <future>
 #include <thread>
@@ -209,6 +210,49 @@ TEST_F(LaunchTest, OneLoadDoesNotHoldUpAnother) {
   moeFunctionUnload(&other);
 }
 
+TEST_F(LaunchTest, LoadsTheKernelsOfARunTogether) {
+  if (std::thread::hardware_concurrency() < 2)
+    GTEST_SKIP() << "needs two threads";
+  MoeKernelModule later = module;
+  MoeKernelModule unused = module;
+  MoeKernelModule *all[] = {&module, &later, &unused};
+  function.modules = all;
+  function.numModules = 3;
+
+  // Each load lasts until both have begun.
+  std::atomic<int> numBegun = 0;
+  std::promise<void> bothBegun;
+  std::shared_future<void> signal = bothBegun.get_future();
+  mock::setLoadHook([&] {
+    if (++numBegun == 2)
+      bothBegun.set_value();
+    EXPECT_EQ(signal.wait_for(std::chrono::minutes(1)),
+              std::future_status::ready);
+  });
+  char bytes[] = "abc";
+  EXPECT_TRUE(succeeds(runAsFunction(1, [&](MoeCall *call) {
+    launch(call);
+    moeCallCopy(call, bytes, bytes + 1, 1);
+    moeCallCopy(call, bytes + 1, bytes + 2, 1);
+    moeCallLaunch(call, &later, 0, &config, nullptr);
+    MoeLaunchConfig empty = {};
+    moeCallLaunch(call, &unused, 0, &empty, nullptr);
+  })));
+  mock::setLoadHook({});
+
+  mock::Log log = mock::takeLog();
+  EXPECT_EQ(log.numLoads, 2);
+  EXPECT_EQ(log.launches.size(), 2U);
+  EXPECT_STREQ(bytes, "bcc");
+
+  unload();
+  later.ptx = "nonsense";
+  EXPECT_TRUE(fails(moeFunctionLoad(&function, 0), "syntax error",
+                    MOE_STATUS_DRIVER_ERROR));
+  unload();
+  function.numModules = 0;
+}
+
 TEST_F(LaunchTest, ReleasedKernelsAreUnloadedOnlyAfterAWait) {
   ASSERT_TRUE(succeeds(launchOn(0)));
   ASSERT_TRUE(succeeds(launchOn(1)));
@@ -272,6 +316,7 @@ TEST_F(LaunchTest, AMissingKernelLeavesNoModuleBehind) {
 }
 
 TEST_F(LaunchTest, NothingFollowsAFailure) {
+  ASSERT_TRUE(succeeds(moeFunctionLoad(&function, 0)));
   char byte = 'a';
   MoeStatus status = runAsFunction(0, [&](MoeCall *call) {
     config.block[0] = 2000;
@@ -310,6 +355,27 @@ TEST_F(LaunchTest, EncodesTensorMapsAtAnyAddress) {
   layout[1] = 0;
   ASSERT_TRUE(succeeds(runAsFunction(0, encode)));
   EXPECT_EQ(std::string(bytes + 8, 128), std::string(128, '\0'));
+}
+
+TEST_F(LaunchTest, ReusesOnlyAnEqualTensorMap) {
+  alignas(16) char bytes[128];
+  auto encode = [&](int offset, int64_t rows, int32_t device = 0) {
+    int64_t layout[] = {64, rows, 128, 64, 8};
+    EXPECT_TRUE(succeeds(runAsFunction(device, [&](MoeCall *call) {
+      moeCallEncodeTensorMap(call, bytes, bytes + offset, 2, 2, layout);
+    })));
+    mock::TensorMap map;
+    std::memcpy(&map, bytes, sizeof(map));
+    EXPECT_EQ(map.base, bytes + offset);
+    EXPECT_EQ(map.sizes[1], static_cast<uint64_t>(rows));
+    return mock::takeLog().numTensorMaps;
+  };
+  EXPECT_EQ(encode(0, 1), 1);
+  EXPECT_EQ(encode(0, 1), 0);
+  EXPECT_EQ(encode(16, 1), 1);
+  EXPECT_EQ(encode(0, 1, /*device=*/1), 1);
+  for (int64_t rows = 2; rows < 3000; ++rows)
+    ASSERT_EQ(encode(0, rows), 1);
 }
 
 TEST_F(LaunchTest, SwizzlesByTheWidthOfTheBox) {

@@ -318,6 +318,8 @@ CUresult cuTensorMapEncodeTiled(
   }
   static_assert(sizeof(map) <= sizeof(*result));
   std::memcpy(result->opaque, &map, sizeof(map));
+  std::scoped_lock lock(mutex);
+  ++events.numTensorMaps;
   return isValid ? needContext() : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -61,6 +61,7 @@ struct Log {
   /// Those of a module that was launched since its context was last waited for.
   int numEarlyUnloads = 0;
   int numSharedMemoryChanges = 0;
+  int numTensorMaps = 0;
 };
 
 /// Returns what has happened since the last call.

@@ -35,6 +35,25 @@ def PrepareEntryPointsPass
   ];
 }
 
+def MarkIndependentTokensPass
+    : Pass<"moe-mark-independent-tokens", "::mlir::ModuleOp"> {
+  let summary = "Find the functions that can run in chunks of their tokens";
+  let description = [{
+    Gives a public function the attribute `moe.independent_tokens` if the
+    dynamic axes of its arguments and results lead their shapes, and each token
+    along them gets its results from its own inputs and from static tensors.
+
+    Tokens may pass through `moe` ops, reshapes, `linalg` ops that are parallel
+    over them, and slices and concatenations of other axes. They are tied to
+    each other by a `capacity`, by a scale that is computed from several rows,
+    by a result such as a count or sorted rows, and by any other op.
+  }];
+  let options = [
+    Option<"remarks", "remarks", "bool", /*default=*/"false",
+           "Name the op that keeps a function from running in chunks">
+  ];
+}
+
 def ResultsToOutputsPass : Pass<"moe-results-to-outputs", "::mlir::ModuleOp"> {
   let summary = "Write each result to a buffer that the caller gives";
   let description = [{
@@ -95,6 +114,7 @@ def ConvertHostToRuntimePass
     | `gpu.launch_func` | `moeCallLaunch`; a memref is one pointer |
     | `@moe_encode_tensor_map_<R>d` | `moeCallEncodeTensorMap` |
     | `@moe_multiprocessor_count` | `moeCallGetMultiprocessorCount` |
+    | `@moe_batch_rows` | `moeCallGetBatchRows` |
     | outermost `scf.parallel` | a function, and `moeCallParallelFor` |
     | contiguous `memref.copy` | `moeCallCopy` |
     | `@moe.check` | `moeCallCheck` |

@@ -72,6 +72,9 @@ public:
   SmallVector<I64> getShape(Buffer buffer);
   /// Returns the product of all sizes but the last.
   I64 getRowCount(Buffer buffer);
+  /// The same for all of the caller's tokens, where the function runs on a
+  /// chunk of them. Kernels whose results differ in bits are chosen by this.
+  I64 getBatchRowCount(Buffer buffer);
   I64 getElementCount(Buffer buffer);
   I64 getMultiprocessorCount();
   /// Describes `buffer` by `axes`, innermost first. Copies read zeros outside
