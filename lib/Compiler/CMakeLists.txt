@@ -5,7 +5,9 @@ add_moe_library(MoECompiler
   CPUPipeline.cpp
   EmitFile.cpp
   Executable.cpp
+  Explain.cpp
   GPUPipeline.cpp
+  LaunchTrace.cpp
   Pipelines.cpp
   Registration.cpp
   SerializeKernels.cpp
@@ -18,6 +20,7 @@ add_moe_library(MoECompiler
   MoEHostToRuntime
   MoELinalgToGPU
   MoELinalgToMoE
+  MoEKernels
   MoEToGPU
   MoETransforms
   MoEToStandard

@@ -3,6 +3,7 @@
 #include "moe/Compiler/Compiler.h"
 
 #include "Cache.h"
+#include "Explain.h"
 #include "moe/Compiler/Pipelines.h"
 #include "moe/Compiler/Registration.h"
 
@@ -44,18 +45,22 @@ llvm::Error CompileOptions::validate() const {
   return parseOptions(*this, parsed);
 }
 
-LogicalResult moe::lowerModule(ModuleOp module, const CompileOptions &options) {
+static LogicalResult runPipeline(ModuleOp module, const CompileOptions &options,
+                                 void (*build)(OpPassManager &,
+                                               const PipelineOptions &)) {
   PipelineOptions parsed;
   if (llvm::Error error = parseOptions(options, parsed))
     return emitError(UnknownLoc::get(module.getContext()),
                      llvm::toString(std::move(error)));
-
   PassManager pm(module->getName());
-  if (options.target == "cpu")
-    buildLowerToCPUPipeline(pm, parsed);
-  else
-    buildLowerToPTXPipeline(pm, parsed);
+  build(pm, parsed);
   return pm.run(module);
+}
+
+LogicalResult moe::lowerModule(ModuleOp module, const CompileOptions &options) {
+  return runPipeline(module, options,
+                     options.target == "cpu" ? buildLowerToCPUPipeline
+                                             : buildLowerToPTXPipeline);
 }
 
 //===----------------------------------------------------------------------===//
@@ -178,4 +183,12 @@ LogicalResult Compilation::emitFile(const CompileOptions &options,
   if (failed(lowerModule(*copy, options)))
     return failure();
   return moe::emitFile(*copy, kind, path);
+}
+
+LogicalResult Compilation::explain(const CompileOptions &options,
+                                   raw_ostream &stream) {
+  OwningOpRef<ModuleOp> copy = module->clone();
+  if (failed(runPipeline(*copy, options, buildLowerToLaunchesPipeline)))
+    return failure();
+  return explainLaunches(*copy, stream);
 }

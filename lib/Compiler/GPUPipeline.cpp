@@ -1,7 +1,9 @@
 //===- GPUPipeline.cpp - The moe-lower-to-ptx pipeline --------------------===//
 
+#include "Explain.h"
 #include "moe/Compiler/Passes.h"
 #include "moe/Compiler/Pipelines.h"
+#include "moe/Conversion/HostToRuntime/Passes.h"
 #include "moe/Conversion/LinalgToGPU/Passes.h"
 #include "moe/Conversion/MoEToGPU/Passes.h"
 
@@ -27,15 +29,29 @@ static void buildKernelPipeline(OpPassManager &pm) {
   pm.addPass(createSerializeKernelsPass());
 }
 
-void moe::buildLowerToPTXPipeline(OpPassManager &pm,
-                                  const PipelineOptions &options) {
+static void buildLaunchPipeline(OpPassManager &pm,
+                                const PipelineOptions &options,
+                                bool isForReport) {
   buildFrontPipeline(pm, options, options.chip);
-  pm.addPass(createConvertMoEToGPUPass(
-      {options.chip, options.gemmPlan, options.remarks}));
-  buildKernelPipeline(pm);
+  pm.addPass(
+      createConvertMoEToGPUPass({options.chip, options.gemmPlan,
+                                 options.remarks, /*summaries=*/isForReport}));
+  if (!isForReport)
+    buildKernelPipeline(pm);
 
   buildBufferizationPipeline(pm);
   pm.addPass(createConvertLinalgToGPUPass({options.chip}));
+}
+
+void moe::buildLowerToPTXPipeline(OpPassManager &pm,
+                                  const PipelineOptions &options) {
+  buildLaunchPipeline(pm, options, /*isForReport=*/false);
   buildKernelPipeline(pm);
   buildHostToLLVMPipeline(pm);
+}
+
+void moe::buildLowerToLaunchesPipeline(OpPassManager &pm,
+                                       const PipelineOptions &options) {
+  buildLaunchPipeline(pm, options, /*isForReport=*/true);
+  pm.addNestedPass<func::FuncOp>(createResolveViewsPass());
 }

@@ -16,6 +16,7 @@ add_moe_library(MoEKernels
   Gemm/CostModel.cpp
   Gemm/DepthOrder.cpp
   Gemm/Epilogue.cpp
+  Gemm/Estimate.cpp
   Gemm/GemmKernel.cpp
   Gemm/GemmPlan.cpp
   Gemm/GemmShape.cpp

@@ -28,6 +28,10 @@ struct Flags : CompileFlags {
   cl::opt<std::string> outputPath{
       "o", cl::cat(category), cl::init("-"), cl::value_desc("file"),
       cl::desc("Where to write it (default standard output)")};
+  cl::opt<bool> explain{
+      "explain", cl::cat(category),
+      cl::desc("Print each kernel's plan and predicted time; write code only "
+               "if --emit or -o is given")};
 };
 } // namespace
 
@@ -38,6 +42,8 @@ static llvm::Error validate(const Flags &flags) {
     return makeError("--emit=obj and --emit=shared need a file, given by -o");
   if (flags.kind == OutputKind::PTX && flags.target == "cpu")
     return makeError("--emit=ptx needs a GPU target, such as --target=sm_90a");
+  if (flags.explain && flags.target == "cpu")
+    return makeError("--explain needs a GPU target, such as --target=sm_90a");
   if (llvm::sys::fs::equivalent(flags.sourcePath, flags.outputPath))
     return makeError("the output '{0}' would overwrite the source",
                      flags.outputPath.getValue());
@@ -50,9 +56,14 @@ static llvm::Error compile(const Flags &flags) {
   auto compilation = flags.parseSource();
   if (!compilation)
     return compilation.takeError();
-  if (failed((*compilation)
-                 ->emitFile(flags.getCompileOptions(flags.target), flags.kind,
-                            flags.outputPath)))
+  CompileOptions options = flags.getCompileOptions(flags.target);
+  if (flags.explain && failed((*compilation)->explain(options, llvm::outs())))
+    return makeError("compilation failed; nothing was written");
+  llvm::outs().flush();
+  bool emits = !flags.explain || flags.kind.getNumOccurrences() ||
+               flags.outputPath.getNumOccurrences();
+  if (emits &&
+      failed((*compilation)->emitFile(options, flags.kind, flags.outputPath)))
     return makeError("compilation failed; nothing was written");
   return llvm::Error::success();
 }

@@ -61,6 +61,9 @@ public:
   LogicalResult emitFile(const CompileOptions &options, OutputKind kind,
                          StringRef path);
 
+  /// Prints each kernel's plan, resources and predicted time, for a GPU target.
+  LogicalResult explain(const CompileOptions &options, raw_ostream &stream);
+
 private:
   explicit Compilation(raw_ostream &diagnostics);
 

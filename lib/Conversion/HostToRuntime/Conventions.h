@@ -14,8 +14,7 @@
 
 namespace mlir::moe::host {
 
-/// On a public function: its shape function and its workspace function.
-inline constexpr StringLiteral kShapesAttrName = "moe.shapes";
+/// On a public function: its workspace function.
 inline constexpr StringLiteral kWorkspaceAttrName = "moe.workspace";
 
 /// On a public function that may run in chunks of its tokens.

@@ -3,6 +3,7 @@
 #include "Restrictions.h"
 
 #include "Conventions.h"
+#include "moe/Conversion/HostToRuntime/Passes.h"
 #include "moe/Dialect/MoEOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -47,6 +47,7 @@ struct ConvertMoEToGPUPass
     SmallVector<Operation *> ops;
     module.walk([&](ShapeSignatureOpInterface op) { ops.push_back(op); });
     kernels::KernelLibrary library(module, chip);
+    library.summarizesGemms = summaries;
     ConvertMoEToGPUPassOptions options = {chip, gemmPlan, remarks};
     return success(llvm::all_of(ops, [&](Operation *op) {
       return succeeded(OpLowering(op, library, options).run()) &&

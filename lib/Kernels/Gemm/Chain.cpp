@@ -1,6 +1,7 @@
 //===- Chain.cpp - Launching a chain of GEMMs -----------------------------===//
 
 #include "GemmKernel.h"
+#include "moe/Kernels/Estimate.h"
 
 using namespace mlir;
 using namespace mlir::moe;
@@ -81,6 +82,7 @@ void Chain::launch(const GemmRegime &regime, const TileTable *table) {
     Gemm gemm = input.getConverted();
     gemm.result = gemms[i].result;
     const InputConversion *next = plan.convertsResult ? &input + 1 : nullptr;
+    GemmSummary::emit(host, plan, rows);
     launchGemm(host, {gemm, plan, input.getRowSums(), next, int(i)}, table,
                rows);
   }

@@ -14,6 +14,9 @@ inline constexpr StringLiteral kEntryPointPrefix = "moe_function_";
 /// On a public function and on its entry point: "cpu" or a chip.
 inline constexpr StringLiteral kTargetAttrName = "moe.target";
 
+/// On a public function: its shape function.
+inline constexpr StringLiteral kShapesAttrName = "moe.shapes";
+
 /// On an `llvm.mlir.global` that holds PTX: the names of its kernels.
 inline constexpr StringLiteral kKernelsAttrName = "moe.kernels";
 

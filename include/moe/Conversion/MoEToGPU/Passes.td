@@ -35,7 +35,9 @@ def ConvertMoEToGPUPass : Pass<"convert-moe-to-gpu", "::mlir::ModuleOp"> {
            "A tiling that replaces the cost model's, such as "
            "'rows:128,consumers:2,blocks:2'">,
     Option<"remarks", "remarks", "bool", /*default=*/"false",
-           "Describe each GEMM's plans">
+           "Describe each GEMM's plans">,
+    Option<"summaries", "summaries", "bool", /*default=*/"false",
+           "Put a call that describes it before each GEMM, for --explain">
   ];
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect",

@@ -36,6 +36,9 @@ public:
   static constexpr StringLiteral kSharedMemoryName = "moe_shared_memory";
   static constexpr int kSharedMemoryAlignment = 1024;
 
+  /// Whether each GEMM's launch is to follow its GemmSummary.
+  bool summarizesGemms = false;
+
 private:
   ModuleOp module;
   SymbolTable symbols;
