@@ -3,6 +3,8 @@
 import argparse
 import statistics
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -29,10 +31,10 @@ def main() -> None:
 
     target = "sm_90a" if options.device == "cuda" else "cpu"
     weights = [random(*shape).div_(shape[-1] ** 0.5) for shape in WEIGHT_SHAPES]
-    layers = {
-        form: moe_mlir.compile(FIXTURES / f"qwen3_{form}.mlir", target=target)
-        for form in FORMS
-    }
+    with ThreadPoolExecutor() as pool:
+        paths = [FIXTURES / f"qwen3_{form}.mlir" for form in FORMS]
+        compiled = pool.map(partial(moe_mlir.compile, target=target), paths)
+        layers = dict(zip(FORMS, compiled, strict=True))
 
     def record_form(form: str, x: torch.Tensor) -> Replay:
         batch = x[None] if form == "batched_mm" else x

@@ -96,14 +96,15 @@ class Tiled(Block):
 class OneHot(Block):
     """Dense and not gated, with sigmoid scores that are applied in the middle."""
 
-    shapes = "router:EH up:EHI down:EIH"
+    shapes = "router:EH up:EHI down:EIH down_bias:EH"
 
     def forward(self, x):
         scores = torch.sigmoid(x @ self.router.t())
         chosen = functional.one_hot(scores.topk(self.k).indices, self.experts).sum(1)
         hidden = functional.gelu(torch.einsum("th,ehi->tei", x, self.up))
-        hidden = hidden * (scores * chosen)[..., None]
-        return hidden.flatten(1) @ self.down.flatten(0, 1)
+        mask = scores * chosen
+        hidden = (hidden * mask[..., None]).flatten(1)
+        return hidden @ self.down.flatten(0, 1) + mask @ self.down_bias
 
 
 class Biased(Block):
@@ -138,6 +139,20 @@ class Loop(Block):
         return y
 
 
+class Stacked(Block):
+    """The chosen rows of a stack of all experts' results, one slot at a time."""
+
+    shapes = "router:EH up:EHI down:EIH"
+
+    def forward(self, x):
+        best, ids = functional.linear(x, self.router).topk(self.k)
+        each = [(x @ self.up[e]).tanh() @ self.down[e] for e in range(self.experts)]
+        rows = ids[..., None].expand(-1, -1, x.shape[-1])
+        y = torch.stack(each, 1).gather(1, rows)
+        weights = best.softmax(-1)
+        return sum(weights[:, j, None] * y[:, j] for j in range(self.k))
+
+
 class Fixture(NamedTuple):
     name: str
     make: type
@@ -164,6 +179,7 @@ SMALL = [
     Fixture("biased_iree", Biased, "iree", torch.float16, tokens=(None, None)),
     Fixture("one_hot", OneHot, "torch-mlir", torch.float32),
     Fixture("loop", Loop, "torch-mlir", torch.float32, sizes=Sizes(experts=3)),
+    Fixture("stacked", Stacked, "torch-mlir", torch.float32, sizes=Sizes(experts=3)),
 ]
 # One layer in three forms. qwen3_by_hand.mlir is the fourth.
 FULL_SIZE = [

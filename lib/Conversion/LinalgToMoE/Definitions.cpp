@@ -209,10 +209,15 @@ const Term *TermGraph::defineByScatter(const Term *element) {
 
 const Term *TermGraph::defineByStack(tensor::ConcatOp op, const Term *element) {
   Indices indices(ArrayRef(element->indices));
-  Index position = std::exchange(indices[op.getDim()], Index());
+  Size size = sizes.getShape(op.getInputs().front())[op.getDim()];
+  auto parts = indices[op.getDim()].divide(size);
+  if (!parts)
+    return nullptr;
+  Index position = parts->first;
+  indices[op.getDim()] = parts->second;
   SmallVector<const Term *> layers;
   for (Value input : op.getInputs()) {
-    if (sizes.getShape(input)[op.getDim()] != 1)
+    if (sizes.getShape(input)[op.getDim()] != size)
       return nullptr;
     layers.push_back(getElement(input, indices));
   }

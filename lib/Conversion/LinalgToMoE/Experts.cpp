@@ -74,11 +74,39 @@ std::optional<Experts::Linear> Experts::findLinear(const Term *matrix,
   return Linear{*matrices, biases};
 }
 
-LogicalResult Experts::matchDown() {
+LogicalResult Experts::matchSum() {
   const Term *element =
       algebra.getElementAt(result, Index(token) * column->extent + column);
   if (const Term *sum = algebra.rollSum(element))
-    element = sum;
+    return matchDown(sum);
+
+  // The biases may have a weighted sum of their own.
+  for (auto [first, second] : algebra.getAddends(element)) {
+    Product sum = openSums(second);
+    const Term *bias = takeColumnFactor(sum);
+    const Variable *id = bias ? findExpert(bias) : nullptr;
+    if (id && sum.sums.size() == 1 && Stored::find(algebra, bias, {id, column}))
+      return success(succeeded(matchDown(first)) &&
+                     succeeded(matchSummedBias(sum, bias)));
+  }
+  return matchDown(element);
+}
+
+LogicalResult Experts::matchSummedBias(Product sum, const Term *bias) {
+  const Variable *own = sum.sums.pop_back_val();
+  if (down->bias || own->extent != slot->extent)
+    return failure();
+  for (const Term *&term :
+       llvm::concat<const Term *>(sum.factors, sum.divisors))
+    term = algebra.substitute(term, own, slot);
+  Product ofBias = algebra.factorize(sum), ofMatrix = algebra.factorize(weight);
+  down->bias = Stored::find(algebra, algebra.substitute(bias, own, slot),
+                            {expert, column});
+  return success(down->bias && ofBias.scale == ofMatrix.scale &&
+                 algebra.areProportional(ofBias, ofMatrix));
+}
+
+LogicalResult Experts::matchDown(const Term *element) {
   Product outer = openSums(element);
   for (const Variable *variable : outer.sums) {
     for (const Term *factor : outer.getTerms()) {
@@ -313,7 +341,7 @@ LogicalResult Experts::match() {
   column = algebra.createVariable(shape.pop_back_val());
   token = algebra.createVariable(getVolume(shape));
 
-  if (failed(matchDown()) || failed(matchActivation()) ||
+  if (failed(matchSum()) || failed(matchActivation()) ||
       failed(matchGateAndUp()) || failed(matchInput()))
     return failure();
   if (!(expert->extent * slot->extent * inner->extent).isStatic())

@@ -97,7 +97,9 @@ private:
   Product openSums(const Term *term);
   const Term *takeColumnFactor(Product &product);
 
-  LogicalResult matchDown();
+  LogicalResult matchSum();
+  LogicalResult matchDown(const Term *element);
+  LogicalResult matchSummedBias(Product sum, const Term *bias);
   LogicalResult matchActivation();
   LogicalResult matchGateAndUp();
   LogicalResult matchInput();
