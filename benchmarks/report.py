@@ -2,8 +2,8 @@
 
 import contextlib
 import json
-import os
 import subprocess
+from importlib.resources import files
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -15,8 +15,9 @@ Json = dict[str, Any]
 
 
 def current_commit() -> str:
-    if bundled := os.environ.get("MOE_COMMIT"):
-        return bundled
+    """The commit that scripts/wheel packed, or else this checkout's."""
+    with contextlib.suppress(OSError, ImportError):
+        return files("moe_mlir").joinpath("commit.txt").read_text().strip()
     with contextlib.suppress(OSError, subprocess.CalledProcessError):
         command = ["git", "-C", str(Path(__file__).parent), "describe", "--always"]
         return subprocess.check_output([*command, "--dirty"], text=True).strip()

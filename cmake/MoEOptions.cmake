@@ -28,7 +28,10 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-find_program(MOE_LLD ld.lld HINTS "${LLVM_TOOLS_BINARY_DIR}" REQUIRED)
+find_program(MOE_LLD ld.lld HINTS "${LLVM_TOOLS_BINARY_DIR}")
+if(NOT MOE_LLD)
+  message(FATAL_ERROR "moe-mlir needs lld, and found none. ${how_to_get_mlir}")
+endif()
 cmake_path(GET MOE_LLD PARENT_PATH lld_directory)
 add_link_options("-B${lld_directory}" -fuse-ld=lld
                  LINKER:--gc-sections,--as-needed)

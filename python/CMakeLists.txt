@@ -1,14 +1,13 @@
-# Assembles the package in <build>/python/moe_mlir.
+# Assembles the package in <build>/python/moe_mlir or, under pip, in a wheel.
 #
 # The extension needs only the C API. So this folder is also a project of its
-# own, which scripts/bundle builds for another Python against MOE_BINARY_DIR.
+# own, which scripts/wheel builds for another Python against MOE_BINARY_DIR.
 
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   cmake_minimum_required(VERSION 3.25)
   load_cache("${MOE_BINARY_DIR}" READ_WITH_PREFIX moe_
-             CMAKE_PROJECT_VERSION nanobind_DIR)
+             CMAKE_BUILD_TYPE CMAKE_PROJECT_VERSION)
   project(moe-mlir-python VERSION ${moe_CMAKE_PROJECT_VERSION} LANGUAGES CXX)
-  set(nanobind_DIR "${moe_nanobind_DIR}")
   include_directories(../include)
   link_directories("${MOE_BINARY_DIR}/lib")
 elseif(EXISTS "${PROJECT_SOURCE_DIR}/.venv/bin/python")
@@ -46,8 +45,14 @@ target_link_libraries(_native PRIVATE moe_compiler moe_runtime)
 target_link_options(_native PRIVATE LINKER:-z,undefs)
 set_target_properties(_native PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${package_dir}"
-  BUILD_WITH_INSTALL_RPATH ON
-  INSTALL_RPATH "$ORIGIN/../../lib")
+  BUILD_WITH_INSTALL_RPATH ON)
+
+if(SKBUILD)
+  set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  include(InstallPackage.cmake)
+  return()
+endif()
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
 
 # Links, so that an edit to the package needs no build.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS

@@ -1,6 +1,7 @@
 add_moe_library(MoECompiler
   Backend.cpp
   Cache.cpp
+  CHeader.cpp
   Compiler.cpp
   CPUPipeline.cpp
   EmitFile.cpp

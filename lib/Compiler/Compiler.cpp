@@ -177,12 +177,16 @@ Compilation::createExecutable(const CompileOptions &options, bool *wasCached) {
   return executable;
 }
 
-LogicalResult Compilation::emitFile(const CompileOptions &options,
-                                    OutputKind kind, StringRef path) {
-  OwningOpRef<ModuleOp> copy = module->clone();
-  if (failed(lowerModule(*copy, options)))
-    return failure();
-  return moe::emitFile(*copy, kind, path);
+LogicalResult Compilation::emitFile(ArrayRef<CompileOptions> targets,
+                                    const OutputOptions &output) {
+  SmallVector<OwningOpRef<ModuleOp>> copies;
+  SmallVector<ModuleOp> lowered;
+  for (const CompileOptions &options : targets) {
+    lowered.push_back(*copies.emplace_back(module->clone()));
+    if (failed(lowerModule(lowered.back(), options)))
+      return failure();
+  }
+  return moe::emitFile(lowered, output);
 }
 
 LogicalResult Compilation::explain(const CompileOptions &options,

@@ -1,10 +1,13 @@
 //===- EmitFile.cpp - Text, objects and shared libraries ------------------===//
 
 #include "Backend.h"
+#include "CHeader.h"
 #include "Files.h"
 #include "moe/Compiler/Compiler.h"
+#include "moe/Conversion/HostToRuntime/Passes.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -34,23 +37,30 @@ writeInPlace(StringRef path, StringRef contents,
   return error;
 }
 
-std::error_code moe::replaceFile(StringRef path, StringRef contents) {
+std::error_code moe::replaceFile(StringRef path, StringRef contents,
+                                 function_ref<std::error_code()> alongside) {
   // createUniqueFile would replace each '%' of the path.
   SmallString<16> suffix;
   fs::createUniquePath(".%%%%%%%%%%%%", suffix, /*MakeAbsolute=*/false);
   std::string temporary = (path + suffix).str();
   llvm::FileRemover remover(temporary);
   std::error_code error = writeInPlace(temporary, contents, fs::CD_CreateNew);
+  if (!error && alongside)
+    error = alongside();
   return error ? error : fs::rename(temporary, path);
 }
 
-static std::error_code writeAtomically(StringRef path, StringRef contents) {
+static std::error_code
+writeAtomically(StringRef path, StringRef contents,
+                function_ref<std::error_code()> alongside = nullptr) {
   // Renaming would replace a device, pipe or link rather than write to it.
-  if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path)))
-    return writeInPlace(path, contents);
+  if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path))) {
+    std::error_code error = writeInPlace(path, contents);
+    return error || !alongside ? error : alongside();
+  }
   SmallString<128> target;
   return replaceFile(fs::real_path(path, target) ? path : target.str(),
-                     contents);
+                     contents, alongside);
 }
 
 //===----------------------------------------------------------------------===//
@@ -62,48 +72,60 @@ static std::string getRuntimeDirectory() {
   SmallString<128> path;
   if (!dladdr(reinterpret_cast<void *>(moeFunctionRun), &info) ||
       fs::real_path(info.dli_fname, path))
-    return ".";
+    return "";
   return llvm::sys::path::parent_path(path).str();
 }
 
-/// Returns the command, or nothing if there is no linker.
-static SmallVector<std::string> getLinkCommand(StringRef object,
+/// Returns the command, or nothing if there is no linker. No shell reads it,
+/// and all paths are absolute, so that none passes for an option.
+static SmallVector<std::string> getLinkCommand(ArrayRef<std::string> objects,
                                                StringRef output) {
   for (StringRef name : {"cc", "gcc", "clang", "ld", "ld.lld"}) {
     llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(name);
     if (!program)
       continue;
-    std::string runtime = getRuntimeDirectory();
-    SmallVector<std::string> command = {
-        *program,        "-shared",     "-o",
-        output.str(),    object.str(),  "-L" + runtime,
-        "-lmoe_runtime", "-l:libm.so.6"};
+    SmallVector<std::string> command = {*program, "-shared", "-o",
+                                        output.str()};
+    llvm::append_range(command, objects);
+    std::string runPath = "$ORIGIN";
+    if (std::string runtime = getRuntimeDirectory(); !runtime.empty()) {
+      command.push_back("-L" + runtime);
+      // The loader would read these as a separator and a variable.
+      if (runtime.find_first_of(":$") == std::string::npos)
+        runPath += ":" + runtime;
+    }
+    command.append({"-lmoe_runtime", "-l:libm.so.6"});
     if (!name.starts_with("ld"))
       command.push_back("-Xlinker");
-    command.push_back("-rpath=$ORIGIN:" + runtime);
+    command.push_back("-rpath=" + runPath);
     return command;
   }
   return {};
 }
 
 static FailureOr<std::string> linkSharedLibrary(MLIRContext *context,
-                                                StringRef object) {
+                                                ArrayRef<std::string> objects) {
   SmallString<128> directory;
   std::error_code error = fs::createUniqueDirectory("moe", directory);
+  if (!error)
+    error = fs::make_absolute(directory);
   if (error)
     return emitFileError(context)
            << "cannot create a temporary directory: " << error.message();
   llvm::scope_exit cleanUp(
       [&] { std::ignore = fs::remove_directories(directory); });
-  std::string objectPath = (directory + "/module.o").str();
   std::string libraryPath = (directory + "/module.so").str();
   std::string logPath = (directory + "/log").str();
-  error = writeInPlace(objectPath, object);
-  if (error)
-    return emitFileError(context)
-           << "cannot write a temporary file: " << error.message();
+  SmallVector<std::string> objectPaths;
+  for (auto [index, object] : llvm::enumerate(objects)) {
+    objectPaths.push_back((directory + "/" + Twine(index) + ".o").str());
+    error = writeInPlace(objectPaths.back(), object);
+    if (error)
+      return emitFileError(context)
+             << "cannot write a temporary file: " << error.message();
+  }
 
-  SmallVector<std::string> command = getLinkCommand(objectPath, libraryPath);
+  SmallVector<std::string> command = getLinkCommand(objectPaths, libraryPath);
   if (command.empty())
     return emitFileError(context)
            << "a shared library needs a linker, but PATH has none of cc, gcc, "
@@ -128,32 +150,110 @@ static FailureOr<std::string> linkSharedLibrary(MLIRContext *context,
 // Emission
 //===----------------------------------------------------------------------===//
 
-static FailureOr<std::string> getContents(ModuleOp lowered, OutputKind kind) {
-  if (kind == OutputKind::MLIR) {
-    std::string text;
-    llvm::raw_string_ostream(text) << *lowered << '\n';
-    return text;
-  }
-  if (kind == OutputKind::PTX) {
-    std::string ptx = collectPTX(lowered);
-    if (ptx.empty())
-      return emitFileError(lowered.getContext())
-             << "there is no PTX to emit: the target is not a GPU, or no "
-                "function needs a kernel";
-    return ptx;
-  }
-  FailureOr<std::string> object = compileToObject(lowered);
-  if (failed(object) || kind == OutputKind::Object)
-    return object;
-  return linkSharedLibrary(lowered.getContext(), *object);
+namespace {
+struct Contents {
+  std::string file;
+  std::string header;
+};
+} // namespace
+
+static FailureOr<Contents> getText(ModuleOp lowered, OutputKind kind) {
+  Contents contents;
+  if (kind == OutputKind::MLIR)
+    llvm::raw_string_ostream(contents.file) << *lowered << '\n';
+  else
+    contents.file = collectPTX(lowered);
+  if (contents.file.empty())
+    return emitFileError(lowered.getContext())
+           << "there is no PTX to emit: the target is not a GPU, or no "
+              "function needs a kernel";
+  return contents;
 }
 
-LogicalResult moe::emitFile(ModuleOp lowered, OutputKind kind, StringRef path) {
-  FailureOr<std::string> contents = getContents(lowered, kind);
+/// Makes each entry point's symbol an identifier, which ends in the target if
+/// there are several.
+static LogicalResult nameEntryPoints(ModuleOp lowered, bool appendsTarget) {
+  llvm::StringMap<StringRef> owners;
+  for (Operation &op : lowered.getOps()) {
+    auto target = op.getAttrOfType<StringAttr>(kTargetAttrName);
+    if (!target)
+      continue;
+    StringRef name = SymbolTable::getSymbolName(&op).getValue().drop_front(
+        kEntryPointPrefix.size());
+    std::string identifier = makeCIdentifier(name);
+    auto [owner, isNew] = owners.try_emplace(identifier, name);
+    if (!isNew)
+      return emitError(op.getLoc(), "the functions '")
+             << owner->second << "' and '" << name << "' would both be called '"
+             << identifier << "' in C; rename one";
+    if (appendsTarget)
+      identifier += "_" + target.str();
+    SymbolTable::setSymbolName(&op, (kEntryPointPrefix + identifier).str());
+  }
+  return success();
+}
+
+static FailureOr<Contents> getCode(ArrayRef<ModuleOp> lowered,
+                                   OutputKind kind) {
+  SmallVector<std::string> objects;
+  SmallVector<CFunction> functions;
+  // Signatures are read from the code itself, so the header cannot differ.
+  std::unique_ptr<Executable> loaded;
+  for (ModuleOp module : lowered) {
+    if (failed(nameEntryPoints(module, lowered.size() > 1)))
+      return failure();
+    FailureOr<ObjectCode> code = ObjectCode::compile(module);
+    if (failed(code))
+      return failure();
+    if (!loaded) {
+      loaded = Executable::load(*code, module.getLoc());
+      if (!loaded)
+        return failure();
+      for (const MoeFunction *function : loaded->getFunctions()) {
+        const MoeSignature *signature = moeFunctionGetSignature(function);
+        functions.push_back({makeCIdentifier(signature->name), signature});
+      }
+    }
+    for (auto [function, symbol] :
+         llvm::zip_equal(functions, code->entryPoints))
+      function.entryPoints.emplace_back(symbol);
+    objects.push_back(std::move(code->object));
+  }
+
+  FailureOr<std::string> file =
+      kind == OutputKind::Object
+          ? FailureOr<std::string>(std::move(objects.front()))
+          : linkSharedLibrary(ModuleOp(lowered.front()).getContext(), objects);
+  if (failed(file))
+    return failure();
+  return Contents{std::move(*file), printCHeader(functions)};
+}
+
+LogicalResult moe::emitFile(ArrayRef<ModuleOp> lowered,
+                            const OutputOptions &output) {
+  assert(!lowered.empty() && "expected a module");
+  ModuleOp first = lowered.front();
+  if (lowered.size() > 1 && output.kind != OutputKind::SharedLibrary)
+    return emitFileError(first.getContext())
+           << "only a shared library can have several targets";
+  bool isText =
+      output.kind == OutputKind::MLIR || output.kind == OutputKind::PTX;
+  FailureOr<Contents> contents =
+      isText ? getText(first, output.kind) : getCode(lowered, output.kind);
   if (failed(contents))
     return failure();
-  if (std::error_code error = writeAtomically(path, *contents))
-    return emitFileError(lowered.getContext())
-           << "cannot write '" << path << "': " << error.message();
+
+  // Neither file is replaced until both have been written.
+  std::error_code headerError;
+  std::error_code error = writeAtomically(output.path, contents->file, [&] {
+    if (!isText && !output.headerPath.empty())
+      headerError = writeAtomically(output.headerPath, contents->header);
+    return headerError;
+  });
+  if (error)
+    return emitFileError(first.getContext())
+           << "cannot write '"
+           << (headerError ? output.headerPath : output.path)
+           << "': " << error.message();
   return success();
 }

@@ -5,6 +5,7 @@ add_library(moe_runtime SHARED
   Function.cpp
   KernelModule.cpp
   Status.cpp
+  Targets.cpp
   Tensor.cpp
   TensorChecks.cpp
   TensorMap.cpp

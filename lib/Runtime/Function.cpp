@@ -6,12 +6,12 @@
 #include "Driver.h"
 #include "Error.h"
 #include "KernelModule.h"
+#include "TargetChecks.h"
 #include "TensorChecks.h"
 #include "TokenChunks.h"
 #include "moe/Runtime/Kernels.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -178,26 +178,10 @@ MoeStatus Invocation::checkMemory(void *workspace, size_t size) {
   return MOE_STATUS_SUCCESS;
 }
 
-static MoeStatus checkChip(const MoeSignature &signature, int32_t ordinal) {
-  Device *device = nullptr;
-  MOE_RETURN_IF_FAILED(Driver::get().getDevice(ordinal, device));
-
-  // "sm_80" also runs on later GPUs, but "sm_90a" only on sm_90.
-  char *suffix = nullptr;
-  long needed = std::strtol(signature.target + std::strlen("sm_"), &suffix, 10);
-  if (*suffix ? device->computeCapability == needed
-              : device->computeCapability >= needed)
-    return MOE_STATUS_SUCCESS;
-  return fail(MOE_STATUS_UNSUPPORTED_DEVICE, "'", signature.name,
-              "' was compiled for ", signature.target, ", but ",
-              describeDevice(ordinal), " (", device->name, ") is sm_",
-              device->computeCapability);
-}
-
 MoeStatus Invocation::run(void *workspace, void *stream) {
   DeviceScope scope;
   if (!targetsCPU()) {
-    MOE_RETURN_IF_FAILED(checkChip(signature, call.device));
+    MOE_RETURN_IF_FAILED(checkTarget(function, call.device));
     MOE_RETURN_IF_FAILED(scope.enter(call.device));
     call.contextId = scope.getContextId();
     call.stream = stream;
@@ -215,15 +199,6 @@ MoeStatus Invocation::run(void *workspace, void *stream) {
 //===----------------------------------------------------------------------===//
 // C API
 //===----------------------------------------------------------------------===//
-
-static MoeStatus checkFunction(const MoeFunction *function) {
-  MOE_RETURN_IF_FAILED(checkNotNull(function, "function"));
-  if (function->abiVersion == MOE_ABI_VERSION)
-    return MOE_STATUS_SUCCESS;
-  return invalidArgument("the function was compiled for ABI version ",
-                         function->abiVersion, ", but the runtime has version ",
-                         MOE_ABI_VERSION);
-}
 
 const MoeSignature *moeFunctionGetSignature(const MoeFunction *function) {
   return checkFunction(function) ? nullptr : &function->signature;
@@ -265,7 +240,7 @@ MoeStatus moeFunctionLoad(const MoeFunction *function, int32_t device) {
   MOE_RETURN_IF_FAILED(checkFunction(function));
   if (function->numModules == 0)
     return MOE_STATUS_SUCCESS;
-  MOE_RETURN_IF_FAILED(checkChip(function->signature, device));
+  MOE_RETURN_IF_FAILED(checkTarget(*function, device));
   DeviceScope scope;
   MOE_RETURN_IF_FAILED(scope.enter(device));
   return loadModules(

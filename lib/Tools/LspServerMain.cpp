@@ -1,5 +1,7 @@
 //===- LspServerMain.cpp - Language server for editors --------------------===//
 
+#include "Support.h"
+
 #include "moe-c/Tools.h"
 #include "moe/Compiler/Registration.h"
 
@@ -9,6 +11,7 @@
 using namespace mlir;
 
 int moeLspServerMain(int argc, char **argv) {
+  moe::identifyProject();
   DialectRegistry registry;
   moe::registerAllDialects(registry);
   return failed(MlirLspServerMain(argc, argv, registry));

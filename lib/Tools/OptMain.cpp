@@ -1,5 +1,7 @@
 //===- OptMain.cpp - Runs passes on a file --------------------------------===//
 
+#include "Support.h"
+
 #include "moe-c/Tools.h"
 #include "moe/Compiler/Registration.h"
 
@@ -9,6 +11,7 @@
 using namespace mlir;
 
 int moeOptMain(int argc, char **argv) {
+  moe::identifyProject();
   DialectRegistry registry;
   moe::registerAllDialects(registry);
   moe::registerAllPasses();

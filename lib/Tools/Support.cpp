@@ -1,4 +1,4 @@
-//===- Support.cpp - What moe-compile and moe-run share -------------------===//
+//===- Support.cpp - What the tools share ---------------------------------===//
 
 #include "Support.h"
 
@@ -17,12 +17,16 @@ CompileOptions CompileFlags::getCompileOptions(StringRef target) const {
   return {target.str(), StringRef(options + pipelineOptions).trim().str()};
 }
 
-void CompileFlags::parseCommandLine(int argc, char **argv, StringRef overview) {
+void moe::identifyProject() {
   llvm::setBugReportMsg("This is a bug in moe-mlir. Please report it, with the "
                         "input and the following.\n");
   llvm::cl::SetVersionPrinter([](raw_ostream &os) {
     os << "moe-mlir " MOE_VERSION " (MLIR " LLVM_VERSION_STRING ")\n";
   });
+}
+
+void CompileFlags::parseCommandLine(int argc, char **argv, StringRef overview) {
+  identifyProject();
   llvm::cl::HideUnrelatedOptions(category);
   llvm::cl::ParseCommandLineOptions(argc, argv, overview);
 }

@@ -1,4 +1,4 @@
-//===- Support.h - What moe-compile and moe-run share -----------*- C++ -*-===//
+//===- Support.h - What the tools share -------------------------*- C++ -*-===//
 
 #ifndef MOE_LIB_TOOLS_SUPPORT_H
 #define MOE_LIB_TOOLS_SUPPORT_H
@@ -21,6 +21,9 @@ llvm::Error makeError(const char *format, Args &&...args) {
   return llvm::createStringError(
       llvm::formatv(format, std::forward<Args>(args)...).str());
 }
+
+/// Makes --version and crash reports name this project rather than LLVM.
+void identifyProject();
 
 /// The flags that say what to compile and how. Like a tool's own flags, they
 /// are made in its entry point, since all tools live in one library.

@@ -12,6 +12,7 @@ add_moe_unittest(MoERuntimeTests
   DeviceTest.cpp
   FunctionTest.cpp
   LaunchTest.cpp
+  TargetsTest.cpp
   ThreadPoolTest.cpp
 
   LINK_LIBS
