@@ -19,9 +19,9 @@ add_moe_library(MoECompiler
   MoECPUCodegen
   MoEDialect
   MoEHostToRuntime
+  MoEKernels
   MoELinalgToGPU
   MoELinalgToMoE
-  MoEKernels
   MoEToGPU
   MoETransforms
   MoEToStandard

@@ -141,8 +141,9 @@ class PyTorch(Framework):
         self.torch.autograd.graph.increment_version(tensor)
 
     def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> Any:
+        # By position, the shape takes PyTorch a microsecond longer to parse.
         return self.torch.empty(
-            shape, dtype=self.dtypes[dtype], device=self.place(device)
+            size=shape, dtype=self.dtypes[dtype], device=self.place(device)
         )
 
     def stream(self, device: int) -> int:
