@@ -37,12 +37,15 @@ class CaptureError(RuntimeError):
 
 
 @functools.cache
-def _capture_context() -> tuple[torch.cuda.Stream, tuple[int, int]]:
+def _capture_context() -> tuple[torch.cuda.Stream, torch.cuda.CUDAGraph]:
     """Graphs run one at a time, so they can share their temporaries' memory.
 
-    The pool dies with its last graph, so one of them must outlive the others.
+    A pool dies with its last graph, so this one outlives the others.
     """
-    return torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+    stream, keeper = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(keeper, stream=stream):
+        torch.zeros(1, device="cuda")
+    return stream, keeper
 
 
 class GraphReplay:
@@ -54,13 +57,13 @@ class GraphReplay:
     def __init__(self, work: Work) -> None:
         self.work = work  # Keeps alive the tensors that the graph reads.
         self.graph = torch.cuda.CUDAGraph()
-        stream, pool = _capture_context()
+        stream, keeper = _capture_context()
         torch.cuda.synchronize()
         with torch.cuda.stream(stream):
             work()  # Compiles, tunes and loads outside the capture.
             torch.cuda.synchronize()
             try:
-                self.graph.capture_begin(pool)
+                self.graph.capture_begin(keeper.pool())
                 self.outputs = work()
                 self.graph.capture_end()
             except Exception as error:

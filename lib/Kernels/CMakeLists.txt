@@ -24,6 +24,7 @@ add_moe_library(MoEKernels
   Gemm/InputLoaders.cpp
   Gemm/Loaders.cpp
   Gemm/MainLoop.cpp
+  Gemm/Staging.cpp
   Gemm/SumCorrection.cpp
   Gemm/TileSchedule.cpp
   Gemm/TileTable.cpp

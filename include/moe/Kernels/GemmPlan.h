@@ -141,6 +141,12 @@ struct GemmPlan : GemmShape {
 
   /// Of the results that pass through shared memory.
   static constexpr int kStagedBytes = 2;
+  static constexpr int kMaxConsumers = 4;
+  /// The first of each run of named barriers. All have one for each consumer.
+  enum NamedBarrier {
+    kRowTermsBarrier = 1,
+    kStagingBarrier = kRowTermsBarrier + kMaxConsumers
+  };
 
   /// The consumers that share a tile.
   int getTileConsumers() const {
@@ -156,6 +162,8 @@ struct GemmPlan : GemmShape {
   int64_t getSteps() const;
   int getThreadCount() const;
 
+  /// Tells whether each run of `rows` of a tile's weights shares its scales.
+  bool haveOneScale(int rows) const;
   /// Tiles are this many token rows wide, or a multiple.
   int getWidthStep() const;
 
@@ -193,6 +201,7 @@ struct GemmPlan : GemmShape {
   int boxRows;
   /// Whether the epilogue converts the result for the next GEMM.
   bool convertsResult;
+
   /// The consumers that transpose their results together, and the rows that
   /// they take at a time.
   int stagingConsumers, stagingRows;

@@ -29,7 +29,12 @@ void Barrier::arrive() const {
 }
 
 void Barrier::arriveAsWarp(Pred condition) const {
-  k->when(condition & (k->lane == 0), [&] { arrive(); });
+  // LLVM might merge a branch into a loop's. Then ptxas no longer knows that
+  // the warp stays together, and gives up its uniform registers.
+  Value operands[] = {(condition & (k->lane == 0)).materialize(*k),
+                      state.getSharedOffset().materialize(*k)};
+  k->emitPtx("@$0 mbarrier.arrive.shared::cta.b64 _, [$1];", "b,r,~{memory}",
+             {}, operands);
 }
 
 void Barrier::arriveExpecting(I32 bytes) const {

@@ -181,7 +181,7 @@ void Kernel::withFreshIndices(function_ref<void()> body) {
   thread = {*this,
             emitPtx("mov.u32 $0, %tid.x;", "=r", getI32Type(), {}).front()};
   lane = thread % kWarpSize;
-  warp = thread / kWarpSize;
+  warp = readLane(*this, thread / kWarpSize, 0);
   body();
   std::tie(thread, lane, warp) = saved;
 }

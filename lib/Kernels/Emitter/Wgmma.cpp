@@ -38,9 +38,19 @@ static SmallVector<Value> emitUpdate(Kernel &k, const Twine &text,
                    llvm::to_vector(llvm::concat<const Value>(old, inputs)));
 }
 
-static SmallVector<Value> waitFor(Kernel &k, ArrayRef<Value> sums) {
-  return emitUpdate(k, "wgmma.wait_group.sync.aligned 0;",
-                    ValueRange(sums).getTypes(), sums);
+/// Keeps LLVM from computing `values` after the next wgmma or fence.
+static SmallVector<Value> pin(Kernel &k, ArrayRef<Value> values) {
+  return emitUpdate(k, "", ValueRange(values).getTypes(), values);
+}
+
+void computeNow(Kernel &k, ArrayRef<F32> values) {
+  emitUpdate(k, "", {}, {}, llvm::map_to_vector(values, [&](F32 x) {
+               return x.materialize(k);
+             }));
+}
+
+static F32 toFloat(Kernel &k, Value sum) {
+  return sum.getType().isF32() ? F32(k, sum) : convertToFloat(k, sum);
 }
 
 //===----------------------------------------------------------------------===//
@@ -59,8 +69,7 @@ MmaOperand::MmaOperand(Ptr tile, bool transposed) : transposed(transposed) {
 MmaOperand::MmaOperand(Kernel &k, ArrayRef<I32> words) {
   for (I32 word : words)
     registers.push_back(word.materialize(k));
-  // Keeps LLVM from computing them after the fence.
-  registers = emitUpdate(k, "", ValueRange(registers).getTypes(), registers);
+  registers = pin(k, registers);
 }
 
 MmaOperand MmaOperand::makeUniform(Kernel &k) const {
@@ -163,29 +172,29 @@ Accumulator Accumulator::multiplyAdd(ArrayRef<MmaTerm> terms) const {
   return next;
 }
 
-Accumulator Accumulator::addScaled(ArrayRef<MmaTerm> terms,
-                                   function_ref<Pair(int, int)> factors) const {
-  SmallVector<Value> sums;
+Accumulator Accumulator::multiplyApart(ArrayRef<MmaTerm> terms) const {
+  Accumulator partial = withValues({});
+  partial.blocks = 1;
   NVVM::WgmmaFenceAlignedOp::create(*k);
   for (const MmaTerm &term : terms)
-    sums = emitTerm(term, sums);
+    partial.registers = emitTerm(term, partial.registers);
   NVVM::WgmmaGroupSyncAlignedOp::create(*k);
-  Product partial(*k, /*blocks=*/1, waitFor(*k, sums));
+  return partial;
+}
 
+Accumulator Accumulator::addScaled(int block, const Product &partial,
+                                   function_ref<Pair(int, int)> factors) const {
+  int count = getRegisterCount(width);
   Accumulator next = *this;
-  Value *first = &next.registers[terms.front().block * sums.size()],
-        *sum = first;
-  for (int step = 0; step < width / kMmaColumnStep; ++step)
-    for (int half = 0; half < 2; ++half)
-      for (auto [value, factor] :
-           llvm::zip(partial.getPair(0, half, step), factors(half, step))) {
-        *sum = fma(value, factor, F32(*k, *sum)).materialize(*k);
-        ++sum;
-      }
-  // Left below the next wgmmas, these would need a second set of partial sums.
-  ArrayRef<Value> updated(first, sum);
-  llvm::copy(emitUpdate(*k, "", ValueRange(updated).getTypes(), updated),
-             first);
+  auto sums = MutableArrayRef(next.registers).slice(block * count, count);
+  for (auto [i, sum] : llvm::enumerate(sums)) {
+    int step = i / 4, half = i / 2 % 2;
+    sum = fma(partial.getPair(0, half, step)[i % 2], factors(half, step)[i % 2],
+              F32(*k, sum))
+              .materialize(*k);
+  }
+  // Later, these would need a second set of partial sums.
+  llvm::copy(pin(*k, sums), sums.begin());
   return next;
 }
 
@@ -216,16 +225,14 @@ void Accumulator::waitForPrevious() const {
 }
 
 Accumulator Accumulator::waitForAll() const {
-  return withValues(waitFor(*k, registers));
+  return withValues(emitUpdate(*k, "wgmma.wait_group.sync.aligned 0;",
+                               ValueRange(registers).getTypes(), registers));
 }
 
 Pair Product::getPair(int block, int half, int step) const {
   size_t first = block * registers.size() / blocks +
                  step * getRegisterCount(kMmaColumnStep) + half * 2;
-  auto get = [&](Value sum) {
-    return sum.getType().isF32() ? F32(*k, sum) : convertToFloat(*k, sum);
-  };
-  return {get(registers[first]), get(registers[first + 1])};
+  return {toFloat(*k, registers[first]), toFloat(*k, registers[first + 1])};
 }
 
 //===----------------------------------------------------------------------===//

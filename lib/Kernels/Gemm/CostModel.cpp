@@ -43,10 +43,10 @@ static constexpr Ladder kPromoted = {
 
 /// Decoding takes two warps on each scheduler to keep up with memory.
 static constexpr Ladder kDecoded = {
-    {{/*rows=*/32, /*consumers=*/2, /*blocks=*/1},
+    {{/*rows=*/32, /*consumers=*/3, /*blocks=*/1},
      {/*rows=*/64, /*consumers=*/2, /*blocks=*/1},
-     {/*rows=*/160, /*consumers=*/2, /*blocks=*/2},
-     {/*rows=*/160, /*consumers=*/2, /*blocks=*/2}}};
+     {/*rows=*/160, /*consumers=*/3, /*blocks=*/1},
+     {/*rows=*/160, /*consumers=*/3, /*blocks=*/1}}};
 
 /// Below this many rows a group, a GEMM is only a few waves long.
 constexpr int64_t kFewRows = 4;
@@ -56,14 +56,17 @@ static GemmTiling getTiling(const GemmShape &shape, int rung) {
                          : shape.decodes() ? kDecoded
                                            : kDirect;
   GemmTiling tiling = ladder[rung];
-  tiling.blocks = std::max(tiling.blocks, shape.getMinBlocks());
+  if (shape.getMinBlocks() == 2) {
+    tiling.blocks = 2;
+    tiling.consumers = std::min(tiling.consumers, 2);
+  }
   return tiling;
 }
 
 /// Returns the plan with the longest steps that still has enough stages, and
 /// fewer rows if nothing else fits.
 static std::optional<GemmPlan> fit(const GemmShape &shape, GemmTiling tiling) {
-  constexpr int kEnoughStages = 5;
+  constexpr int kEnoughStages = 4;
   for (int depth : {256, 128, 64}) {
     tiling.depth = depth;
     std::optional<GemmPlan> plan =

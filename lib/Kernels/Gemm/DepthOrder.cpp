@@ -21,8 +21,10 @@ void DepthOrder::store(Kernel &k, Ptr row, I32 column,
                        ArrayRef<I32> words) const {
   int valueBytes = kWordBytes / registerValues;
   int runLength = kRowLanes * wordCodes;
-  Ptr run = (row + column / runLength * runLength).as(k.getI32Type());
-  for (int first = 0; first < kLength; first += wordCodes) {
+  int count = words.size() * registerValues;
+  for (int first = 0; first < count; first += wordCodes) {
+    Ptr run =
+        (row + (column + first) / runLength * runLength).as(k.getI32Type());
     I32 lane = (column + first) / wordCodes % kRowLanes;
     for (int reg = 0; reg < getWordRegisters(); ++reg) {
       // Each half of a register comes from one word.

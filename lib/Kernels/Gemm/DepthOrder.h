@@ -18,7 +18,7 @@ namespace mlir::moe::kernels {
 /// A permutation within each run of depths that 16 bytes of codes cover.
 class DepthOrder {
 public:
-  /// The values that a thread moves together.
+  /// The fewest values that a thread can move.
   static constexpr int kLength = 8;
 
   explicit DepthOrder(const GemmShape &shape);
@@ -31,8 +31,8 @@ public:
     return (reg + value * getWordRegisters()) ^ highFirst;
   }
 
-  /// Stores kLength values from `column` of `row`, as the tensor cores take
-  /// them. They are packed in `words`.
+  /// Stores a multiple of kLength values from `column` of `row`, as the tensor
+  /// cores take them. They are packed in `words`.
   void store(Kernel &k, Ptr row, I32 column, ArrayRef<I32> words) const;
 
 private:

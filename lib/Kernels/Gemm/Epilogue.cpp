@@ -13,21 +13,14 @@ Epilogue::Epilogue(Kernel &k, const GemmPlan &plan, const Gemm &gemm,
                    SumCorrection &correction, const InputConversion *next,
                    I32 consumer)
     : k(k), plan(plan), activation(gemm.activation), correction(correction),
-      consumer(consumer), stagedColumn(consumer % plan.stagingConsumers *
-                                       plan.getConsumerColumns()),
+      type(gemm.result.getType().getElementType()), consumer(consumer),
       fragmentCount(plan.getConsumerColumns() / kWarpsPerGroup /
                     kFragmentSize) {
-  if (plan.convertsResult)
-    writer.emplace(k, *next);
-  else
-    result = k.capture(gemm.result);
-  Type type = gemm.result.getType().getElementType();
+  // Eight lanes' f32 results already fill a sector.
   if (type.isF32())
-    return;
-  int size = plan.stagingRows * plan.getStagingPitch();
-  int count = plan.tiling.consumers / plan.stagingConsumers;
-  staging = k.allocateShared(type, count * size) +
-            consumer / plan.stagingConsumers * size;
+    result = k.capture(gemm.result);
+  else
+    staging.emplace(k, plan, gemm.result, next, consumer);
 }
 
 I32 Epilogue::getFragmentColumn(I32 index) const {
@@ -99,61 +92,43 @@ void Epilogue::storeDirectly(Tile tile, const Product &product, int row) const {
   }
 }
 
-void Epilogue::stage(ArrayRef<I32> fragments) const {
+SmallVector<I32> Epilogue::computeRows(const Product &product, int first,
+                                       int count) const {
+  SmallVector<I32> fragments;
+  for (int row = first; row < first + count; row += kFragmentSize) {
+    for (int index = 0; index < fragmentCount; ++index) {
+      auto [low, high] = computeFragment(product, index, row);
+      fragments.push_back(packPair(type, low, high));
+    }
+  }
+  return fragments;
+}
+
+void Epilogue::stage(ArrayRef<I32> fragments, int firstRow) const {
   int batch = std::min<int>(fragments.size(), 4);
   I32 own = k.lane / kFragmentSize % batch;
   I32 row = own / fragmentCount * kFragmentSize + k.lane % kFragmentSize;
-  Ptr address = staging + (row * plan.getStagingPitch() + stagedColumn +
-                           getFragmentColumn(own % fragmentCount));
+  Ptr address = staging->getRow(row) + getFragmentColumn(own % fragmentCount);
   for (size_t first = 0; first < fragments.size(); first += batch) {
-    int firstRow = first / fragmentCount * kFragmentSize;
-    storeTransposed(k, address + firstRow * plan.getStagingPitch(),
+    int offset = firstRow + first / fragmentCount * kFragmentSize;
+    storeTransposed(k, address + offset * plan.getStagingPitch(),
                     fragments.slice(first, batch));
   }
 }
 
-void Epilogue::storeStagedRows(Tile tile, int firstRow, int rows) const {
-  int length = getVectorLength(staging.getElementType(), plan.columns);
-  int threads = plan.stagingConsumers * kWarpGroupSize;
-  int threadsPerRow = plan.getStagingColumns() / length;
-  int rowsPerPass = threads / threadsPerRow;
-  I32 thread = (k.thread - kWarpGroupSize) % threads;
-  I32 row = thread / threadsPerRow;
-  I32 column = thread % threadsPerRow * length;
-  Ptr source = staging + (row % rows * plan.getStagingPitch() + column);
-  column = column + tile.firstColumn - stagedColumn;
-  Pred inside =
-      plan.columns % plan.getTileColumns() ? column < plan.columns : true;
-  if (rowsPerPass > rows)
-    inside = inside & (row < rows);
-  I32 rowsLeft = tile.rows - row;
-
-  if (writer) {
-    for (int pass = 0; pass < rows; pass += rowsPerPass)
-      writer->write(source + pass * plan.getStagingPitch(), tile.group,
-                    tile.firstRow + row + (firstRow + pass), column,
-                    inside & (firstRow + pass < rowsLeft));
-    return;
-  }
-
-  // All loads come first, so that their latencies overlap.
-  SmallVector<Value> vectors;
-  for (int pass = 0; pass < rows; pass += rowsPerPass)
-    vectors.push_back(
-        (source + pass * plan.getStagingPitch()).loadVector(length));
-  Ptr destination = result + widen(tile.firstRow + row) * plan.columns + column;
-  for (size_t i = 0; i < vectors.size(); ++i) {
-    int offset = firstRow + i * rowsPerPass;
-    k.when(inside & (offset < rowsLeft), [&] {
-      (destination + offset * plan.columns).storeVector(vectors[i]);
+void Epilogue::storeBatch(Tile tile, const Product &product, int first) const {
+  constexpr int kPieceRows = 32;
+  int count = std::min(plan.stagingRows, plan.tiling.rows - first);
+  for (int row = 0; row < count; row += kPieceRows) {
+    k.when(row == 0 ? true : first + row < tile.rows, [&] {
+      SmallVector<I32> fragments =
+          computeRows(product, first + row, std::min(kPieceRows, count - row));
+      if (row == 0)
+        staging->sync();
+      stage(fragments, row);
     });
   }
-}
-
-void Epilogue::syncStaging() const {
-  // SumCorrection has a barrier for each consumer.
-  int threads = plan.stagingConsumers * kWarpGroupSize;
-  k.sync(plan.stagingConsumers == 1 ? consumer + 1 : 3, threads);
+  staging->store(tile, first, count);
 }
 
 void Epilogue::run(Tile tile, const Product &product) {
@@ -164,27 +139,12 @@ void Epilogue::run(Tile tile, const Product &product) {
           correction.loadColumn(tile.group, part, getOwnColumn(tile, index)));
   correction.loadRows(tile, consumer);
 
-  // Eight lanes' f32 results already fill a sector.
-  if (!staging) {
-    for (int row = 0; row < plan.tiling.rows; row += kFragmentSize)
-      k.when(row < tile.rows, [&] { storeDirectly(tile, product, row); });
-    return;
-  }
-
-  for (int first = 0; first < plan.tiling.rows; first += plan.stagingRows) {
-    int rows = std::min(plan.stagingRows, plan.tiling.rows - first);
+  int step = staging ? plan.stagingRows : kFragmentSize;
+  for (int first = 0; first < plan.tiling.rows; first += step)
     k.when(first < tile.rows, [&] {
-      SmallVector<I32> fragments;
-      for (int row = first; row < first + rows; row += kFragmentSize) {
-        for (int index = 0; index < fragmentCount; ++index) {
-          auto [low, high] = computeFragment(product, index, row);
-          fragments.push_back(packPair(staging.getElementType(), low, high));
-        }
-      }
-      syncStaging(); // The last rows have been read.
-      stage(fragments);
-      syncStaging();
-      storeStagedRows(tile, first, rows);
+      if (staging)
+        storeBatch(tile, product, first);
+      else
+        storeDirectly(tile, product, first);
     });
-  }
 }

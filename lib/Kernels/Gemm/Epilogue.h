@@ -3,14 +3,13 @@
 #ifndef MOE_LIB_KERNELS_GEMM_EPILOGUE_H
 #define MOE_LIB_KERNELS_GEMM_EPILOGUE_H
 
-#include "InputConversion.h"
+#include "Staging.h"
 #include "SumCorrection.h"
 
 namespace mlir::moe::kernels {
 
 /// Corrects the sums, applies the activation, rounds, and stores one
-/// consumer's part of a tile. The product is transposed, so it passes through
-/// shared memory, a few rows at a time, and leaves in whole lines.
+/// consumer's part of a tile.
 ///
 /// It works on fragments of eight rows and eight columns of results. A thread
 /// has two neighbouring rows of one column in each.
@@ -38,19 +37,22 @@ private:
   Pair computeFragment(const Product &product, int index, int row) const;
 
   void storeDirectly(Tile tile, const Product &product, int row) const;
-  void syncStaging() const;
-  void stage(ArrayRef<I32> fragments) const;
-  void storeStagedRows(Tile tile, int firstRow, int rows) const;
+  /// Returns the packed fragments of `count` rows from `first`.
+  SmallVector<I32> computeRows(const Product &product, int first,
+                               int count) const;
+  void stage(ArrayRef<I32> fragments, int firstRow) const;
+  /// Stores as many rows from `first` as can be staged together.
+  void storeBatch(Tile tile, const Product &product, int first) const;
 
   Kernel &k;
   const GemmPlan &plan;
   const ScalarFunction *activation;
   SumCorrection &correction;
-  std::optional<InputConversion::Writer> writer;
-  Ptr result, staging;
+  Type type;
+  /// Results of f32 have the one, and others the other.
+  Ptr result;
+  std::optional<Staging> staging;
   I32 consumer;
-  /// Where the consumer's columns start among those that are staged together.
-  I32 stagedColumn;
   /// The fragments that a warp has for every eight rows.
   int fragmentCount;
   /// For each fragment, and each argument of the activation.

@@ -20,17 +20,17 @@ namespace {
 class Turns {
 public:
   explicit Turns(Kernel &k)
-      : barriers(Barrier::allocate(k, 2, kWarpsPerGroup)), turn(k, 0) {}
+      : barriers(Barrier::allocate(k, 2, kWarpsPerGroup)) {}
 
-  I32 getOwner() const { return *turn % 2; }
+  static I32 getOwner(Tile tile) { return tile.turn % 2; }
   /// The very first wait is for the phase before any, and so does not block.
-  void wait() const { barriers[getOwner()].wait((*turn + 3) / 2 % 2); }
-  void pass() const { barriers[getOwner() ^ 1].arriveAsWarp(); }
-  void advance() { turn = *turn + 1; }
+  void wait(Tile tile) const {
+    barriers[getOwner(tile)].wait((tile.turn + 3) / 2 % 2);
+  }
+  void pass(Tile tile) const { barriers[getOwner(tile) ^ 1].arriveAsWarp(); }
 
 private:
   Barrier barriers;
-  Var<I32> turn;
 };
 
 class GemmKernel {
@@ -155,10 +155,10 @@ void GemmKernel::consume() {
     k.withFreshIndices([&] {
       Tile tile = getOwnTile();
       if (turns)
-        turns->wait();
+        turns->wait(tile);
       Accumulator sum = loop.start(tile, getPart());
       if (turns)
-        turns->pass();
+        turns->pass(tile);
       product = loop.finish(sum);
     });
     k.withFreshIndices([&] {
@@ -167,12 +167,9 @@ void GemmKernel::consume() {
     });
   };
 
-  tiles.follow([&](Tile) {
-    if (!turns)
-      return compute();
-    k.when(turns->getOwner() == getConsumer(), compute,
+  tiles.follow([&](Tile tile) {
+    k.when(turns ? Turns::getOwner(tile) == getConsumer() : true, compute,
            [&] { ring.skip(plan.getSteps()); });
-    turns->advance();
   });
 }
 

@@ -76,6 +76,15 @@ int GemmPlan::getThreadCount() const {
   return (tiling.consumers + 1) * kWarpGroupSize;
 }
 
+bool GemmPlan::haveOneScale(int rows) const {
+  bool mixesParts = pairing == Pairing::Halves || rows > kMmaRows;
+  if (arity == 2 && gateLayout != GateLayout::Interleaved && mixesParts)
+    return false;
+  return weightFormat.getBlockRows() % rows == 0 &&
+         weightFormat.getRowOffset() % rows == 0 &&
+         columns % (rows * weightFormat.getRowParts()) == 0;
+}
+
 int GemmPlan::getWidthStep() const {
   // Integer wgmma lacks most odd widths, and each width's loop would have a
   // copy of the decoding.
@@ -100,7 +109,7 @@ int GemmPlan::getStagingPitch() const {
 
 static llvm::Error checkRanges(const GemmShape &shape,
                                const GemmTiling &tiling) {
-  if (tiling.pingPong && tiling.consumers == 1)
+  if (tiling.pingPong && tiling.consumers != 2)
     return createStringError("expected 2 'consumers' for 'ping-pong'");
   if (tiling.blocks == 1 && shape.getMinBlocks() == 2)
     return createStringError(
@@ -111,8 +120,9 @@ static llvm::Error checkRanges(const GemmShape &shape,
   };
   for (auto [key, value, min, max] :
        {Range{"rows", tiling.rows, 16, kMaxMmaColumns},
-        Range{"consumers", tiling.consumers, 1, 2},
-        Range{"blocks", tiling.blocks, 1, 2},
+        Range{"consumers", tiling.consumers, 1, GemmPlan::kMaxConsumers},
+        // One TMA copy has at most 256 rows.
+        Range{"blocks", tiling.blocks, 1, tiling.consumers > 2 ? 1 : 2},
         Range{"stages", tiling.stages ? tiling.stages : 2, 2, kMaxStages}})
     if (value < min || value > max)
       return createStringError("expected '" + key + "' from " + Twine(min) +
@@ -160,9 +170,11 @@ static void planLoads(GemmPlan &plan) {
 /// those of the other too.
 static void planEpilogue(GemmPlan &plan) {
   int64_t block = plan.resultBlock;
-  plan.convertsResult = block && plan.getTileColumns() % block == 0;
+  plan.convertsResult =
+      llvm::isPowerOf2_64(block) && plan.getTileColumns() % block == 0;
   plan.stagingConsumers =
-      plan.convertsResult && block > plan.getConsumerColumns() ? 2 : 1;
+      plan.convertsResult ? llvm::divideCeil(block, plan.getConsumerColumns())
+                          : 1;
 }
 
 static llvm::Error planSharedMemory(GemmPlan &plan) {
@@ -187,7 +199,10 @@ static llvm::Error planSharedMemory(GemmPlan &plan) {
                              " bytes, but " + Twine(needed) + " are needed");
   if (!tiling.stages)
     tiling.stages = most;
-  plan.stagingRows = getStagesBeside(32) >= tiling.stages ? 32 : 16;
+  // A thread holds the vectors that it stores, so those must be few.
+  plan.stagingRows = plan.convertsResult ? tiling.rows : 32;
+  while (getStagesBeside(plan.stagingRows) < tiling.stages)
+    plan.stagingRows -= 16;
   return llvm::Error::success();
 }
 
@@ -197,11 +212,18 @@ static llvm::Error planRegisters(GemmPlan &plan) {
   int needed = tiling.blocks * blockSums + kScalarRegisters;
   if (plan.promotes())
     needed += blockSums;
+
+  if (plan.getStageScales())
+    needed += blockSums / 2;
   if (plan.decodes())
     needed += tiling.blocks * plan.getPanelCount() * kMmaRows * kSwizzleBytes /
               (kWarpGroupSize * sizeof(int32_t));
-  if (!plan.isDirect())
-    needed += kScaleRegisters;
+  if (plan.weightFormat)
+    needed += plan.promotes() && plan.haveOneScale(kMmaRows / kWarpsPerGroup)
+                  ? kScaleRegisters / 2
+                  : kScaleRegisters;
+  if (plan.promotes() && plan.scaleDepth < plan.stepDepth)
+    needed += 2 * kScaleRegisters;
 
   int share = llvm::alignDown(kRegisters / plan.getThreadCount(), 8);
   int available = share;
@@ -211,7 +233,9 @@ static llvm::Error planRegisters(GemmPlan &plan) {
       break;
     plan.producerRegisters = producer;
     plan.consumerRegisters = available =
-        share + (share - producer) / tiling.consumers;
+        llvm::alignDown(share + (share - producer) / tiling.consumers, 8);
+    if (plan.weightLoad == LoadKind::Elements)
+      break;
   }
   available = std::min(available, 255);
   if (needed > available)

@@ -6,6 +6,8 @@
 #include "moe/Kernels/Emitter/Warp.h"
 #include "moe/Kernels/Formats.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::moe;
 using namespace mlir::moe::kernels;
@@ -152,7 +154,12 @@ InputConversion::Writer::Writer(Kernel &k, const InputConversion &conversion)
     : k(k), conversion(conversion),
       operand(k.capture(conversion.converted.input.codes)),
       scales(k.capture(conversion.quantized.scales)),
-      globalScale(k.capture(conversion.quantized.globalScale)) {}
+      globalScale(k.capture(conversion.quantized.globalScale)) {
+  // Each lane of a block computes its scale, so they had better be few.
+  constexpr int64_t kMaxLength = 32;
+  length = std::gcd(std::gcd(kMaxLength, conversion.shape.depth),
+                    getBlock(conversion.gemm));
+}
 
 SmallVector<I32> InputConversion::Writer::quantize(Ptr source, I32 group,
                                                    I32 row, I32 column,
@@ -163,7 +170,7 @@ SmallVector<I32> InputConversion::Writer::quantize(Ptr source, I32 group,
   auto locate = [&](Ptr parameter, Buffer buffer) {
     return isByGroup(buffer) ? parameter + group : parameter;
   };
-  SmallVector<F32> values = source.loadFloats(kLength);
+  SmallVector<F32> values = source.loadFloats(length);
   BlockScale block = {format, /*scale=*/1};
   if (globalScale)
     block.globalScale = locate(globalScale, given.globalScale).loadFloat();
@@ -171,16 +178,16 @@ SmallVector<I32> InputConversion::Writer::quantize(Ptr source, I32 group,
   if (given.scales) {
     block.scale = loadScale(k, scaleType, locate(scales, given.scales));
   } else {
-    int64_t length = format.getBlockColumns();
+    int64_t width = format.getBlockColumns();
     F32 own = reduceThread<F32>(
         Reduction::Max,
         llvm::map_to_vector(values, [](F32 x) { return abs(x); }));
     F32 high =
-        reduceWarp(k, Reduction::Max, select(inside, own, 0), length / kLength);
+        reduceWarp(k, Reduction::Max, select(inside, own, 0), width / length);
     block = BlockScale::compute(k, format, type, {high}, block.globalScale);
-    k.when(bool(scales) & inside & (column % length == 0), [&] {
+    k.when(bool(scales) & inside & (column % width == 0), [&] {
       int64_t blocks = format.getScaleColumns(conversion.shape.depth);
-      storeScale(k, scaleType, scales + widen(row) * blocks + column / length,
+      storeScale(k, scaleType, scales + widen(row) * blocks + column / width,
                  block.scale);
     });
   }
@@ -188,9 +195,9 @@ SmallVector<I32> InputConversion::Writer::quantize(Ptr source, I32 group,
   SmallVector<I32> words = block.quantize(k, values);
   if (conversion.shape.inputFormat)
     return words;
-  values = block.dequantize(decodeCodes(k, format, words, kLength));
+  values = block.dequantize(decodeCodes(k, format, words, length));
   words.clear();
-  for (int i = 0; i < kLength; i += 2)
+  for (int i = 0; i < length; i += 2)
     words.push_back(packPair(type, values[i], values[i + 1]));
   return words;
 }
@@ -198,10 +205,9 @@ SmallVector<I32> InputConversion::Writer::quantize(Ptr source, I32 group,
 void InputConversion::Writer::write(Ptr source, I32 group, I32 row, I32 column,
                                     Pred inside) const {
   const GemmShape &shape = conversion.shape;
-  SmallVector<I32> words =
-      conversion.quantized.format
-          ? quantize(source, group, row, column, inside)
-          : source.as(k.getI32Type()).loadInts(kLength / 2);
+  SmallVector<I32> words = conversion.quantized.format
+                               ? quantize(source, group, row, column, inside)
+                               : source.as(k.getI32Type()).loadInts(length / 2);
   k.when(inside, [&] {
     Ptr start = operand + widen(row) * shape.depth;
     if (shape.decodes())

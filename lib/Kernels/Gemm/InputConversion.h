@@ -39,7 +39,9 @@ public:
   public:
     Writer(Kernel &k, const InputConversion &conversion);
 
-    /// Takes DepthOrder::kLength floats from `column` of `row`, and stores them
+    /// The columns that a thread takes.
+    int getLength() const { return length; }
+    /// Takes as many floats from `column` of `row`, and stores them
     /// if they are `inside` the input. Whole warps must call this, and
     /// neighbouring lanes must hold a block.
     void write(Ptr source, I32 group, I32 row, I32 column, Pred inside) const;
@@ -51,6 +53,7 @@ public:
     Kernel &k;
     const InputConversion &conversion;
     Ptr operand, scales, globalScale;
+    int length = DepthOrder::kLength;
   };
 
 private:

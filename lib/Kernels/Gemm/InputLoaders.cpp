@@ -63,23 +63,29 @@ public:
   }
 
   void load(Tile tile, I32 depth, Slot slot) override {
-    Ptr source = input + ownVector * vectorLength;
-    for (size_t i = 0; i < starts.size(); ++i) {
+    Ptr source = input + (ownVector * vectorLength + depth);
+    auto copyPass = [&](int index) {
       // Spelled so that passes with the same swizzle share their address.
-      int pass = i * kRowsPerPass, phase = pass % kSwizzleRows;
+      int pass = index * kRowsPerPass, phase = pass % kSwizzleRows;
       Ptr destination =
           slot.data + swizzle(ownRow + phase, ownVector * kVectorBytes);
-      I64 first = widen(starts[i] + depth / vectorLength) * vectorLength;
-      k.when(pass < tile.rows - ownRow, [&] {
-        for (int panel = 0; panel < plan.getPanelCount(); ++panel) {
-          int at = panel * plan.getPanelDepth();
-          copyAsync(k,
-                    destination + (plan.getPanelOffset(panel) +
-                                   (pass - phase) * kSwizzleBytes),
-                    source + first + at, isInside(depth + at));
-        }
-      });
-    }
+      Ptr row = source + widen(k.recompute(starts[index])) * vectorLength;
+      for (int panel = 0; panel < plan.getPanelCount(); ++panel) {
+        int at = panel * plan.getPanelDepth();
+        int offset =
+            plan.getPanelOffset(panel) + (pass - phase) * kSwizzleBytes;
+        copyAsync(k, destination + offset, row + at, isInside(depth + at));
+      }
+    };
+    // With a condition on each pass, ptxas would not overlap them.
+    k.dispatch((tile.rows - 1) / kRowsPerPass, starts.size(), {},
+               [&](int last) {
+                 for (int index = 0; index < last; ++index)
+                   copyPass(index);
+                 k.when(last * kRowsPerPass < tile.rows - ownRow,
+                        [&] { copyPass(last); });
+                 return SmallVector<Value>();
+               });
     slot.full.arriveAfterCopies();
   }
 

@@ -7,6 +7,15 @@ using namespace mlir::moe::kernels;
 
 Loader::~Loader() = default;
 
+Pred Loader::streamsWeights(Tile tile) const {
+  // L2 fetches whole lines. If steps share them, they must stay.
+  WeightStrides strides = plan.getWeightStrides();
+  int64_t rowBytes = plan.transposed ? strides.depth * 2
+                                     : plan.depth * plan.getWeightBits() / 8;
+  return tile.ownsWeights & (rowBytes % kSwizzleBytes == 0 &&
+                             plan.getWeightRowBytes() == kSwizzleBytes);
+}
+
 Ptr Loader::captureTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes) {
   Ptr map = k.capture(k.getHost().encodeTensorMap(buffer, axes));
   k.when(k.thread == 0, [&] { prefetchTensorMap(k, map); });

@@ -25,6 +25,8 @@ public:
 protected:
   Loader(Kernel &k, const GemmPlan &plan) : k(k), plan(plan) {}
 
+  /// Tells whether no one will read again what a step of `tile` brings into L2.
+  Pred streamsWeights(Tile tile) const;
   Ptr captureTensorMap(Buffer buffer, ArrayRef<TensorMapAxis> axes);
 
   Kernel &k;

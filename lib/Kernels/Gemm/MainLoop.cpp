@@ -13,12 +13,12 @@
 using namespace mlir;
 using namespace mlir::moe::kernels;
 
-SmallVector<MmaTerm> MainLoop::getTerms(Stage stage, int block, int depth,
-                                        int length) const {
+SmallVector<MmaTerm> MainLoop::getTerms(const Stage &stage, int block,
+                                        int depth, int length) const {
   SmallVector<MmaOperand> decoded;
   if (plan.decodes())
     decoded = WeightDecoder(k, plan, operandType, *scales)
-                  .decode(stage.weights, block, depth, length);
+                  .decode(stage.codes[block], block, depth, length);
   bool transposed = plan.transposed && plan.weightLoad == LoadKind::Boxes;
   MmaOperand weights(stage.weights, transposed);
 
@@ -36,7 +36,8 @@ SmallVector<MmaTerm> MainLoop::getTerms(Stage stage, int block, int depth,
   return terms;
 }
 
-Accumulator MainLoop::addDirectly(Stage stage, const Accumulator &sum) const {
+Accumulator MainLoop::addDirectly(const Stage &stage,
+                                  const Accumulator &sum) const {
   int length = kMmaDepthBytes / plan.getInputBytes();
   SmallVector<MmaTerm> terms;
   for (int depth = 0; depth < plan.stepDepth; depth += length)
@@ -45,67 +46,101 @@ Accumulator MainLoop::addDirectly(Stage stage, const Accumulator &sum) const {
   return sum.multiplyAdd(terms);
 }
 
-Accumulator MainLoop::addDecoded(Stage stage, Accumulator sum) const {
+Accumulator MainLoop::addDecoded(const Stage &stage, int length,
+                                 Accumulator sum) const {
   // Each piece is decoded while the one before it is multiplied.
-  int length = plan.getPanelDepth();
-  for (int depth = 0; depth < plan.stepDepth; depth += length)
+  int piece = plan.getPanelDepth();
+  for (int depth = 0; depth < length; depth += piece)
     for (int block = 0; block < plan.tiling.blocks; ++block)
-      sum = sum.multiplyAdd(getTerms(stage, block, depth, length));
+      sum = sum.multiplyAdd(getTerms(stage, block, depth, piece));
   return sum.waitForAll();
 }
 
-Accumulator MainLoop::addPromoted(Stage stage, Accumulator sum) const {
-  for (int depth = 0; depth < plan.stepDepth; depth += plan.scaleDepth) {
-    for (int block = 0; block < plan.tiling.blocks; ++block) {
-      auto getFactors = [&](int half, int step) -> Pair {
-        F32 weight = scales->getOwn(block, half, depth).scale;
-        if (!inputScales)
-          return {weight, weight};
-        Ptr own = inputScales + (stage.slot.index * plan.getStageScales() +
-                                 placeScale(k.lane % 4 * 2));
-        int first = depth / plan.scaleDepth * plan.tiling.rows + step / 2 * 16;
-        SmallVector<F32> four = (own + first).loadFloats(4);
-        return {four[step % 2 * 2] * weight, four[step % 2 * 2 + 1] * weight};
-      };
-      sum = sum.addScaled(getTerms(stage, block, depth, plan.scaleDepth),
-                          getFactors);
-    }
+SmallVector<F32> MainLoop::loadInputScales(const Stage &stage, int depth,
+                                           int steps) const {
+  if (!inputScales)
+    return SmallVector<F32>(2 * steps, 1);
+  Ptr own = inputScales + (stage.slot.index * plan.getStageScales() +
+                           placeScale(k.lane % 4 * 2));
+  SmallVector<F32> values;
+  for (int step = 0; step < steps; step += 2) {
+    int first =
+        depth / plan.scaleDepth * plan.tiling.rows + step * kMmaColumnStep;
+    values.append((own + first).loadFloats(step + 1 < steps ? 4 : 2));
   }
-  k.syncWarp(); // All lanes have read their scales.
+  return values;
+}
+
+Accumulator MainLoop::addPromoted(const Stage &stage, int depth,
+                                  Accumulator sum) const {
+  // Shared memory is the bottleneck, so all blocks use the same loads.
+  SmallVector<F32> columns =
+      loadInputScales(stage, depth, sum.getColumnSteps());
+  for (int block = 0; block < plan.tiling.blocks; ++block) {
+    Accumulator partial =
+        sum.multiplyApart(getTerms(stage, block, depth, plan.scaleDepth));
+    auto getFactors = [&](int half, int step) -> Pair {
+      F32 row = scales->getOwn(block, half, depth).scale;
+      return {columns[2 * step] * row, columns[2 * step + 1] * row};
+    };
+    // Once the products can take the loads' registers, they fill the wait.
+    if (inputScales &&
+        (block + 1 == plan.tiling.blocks || scales->areAllAlike()))
+      for (int step = 0; step < sum.getColumnSteps(); ++step)
+        computeNow(k, getFactors(0, step));
+    sum = sum.addScaled(block, partial.finish(), getFactors);
+  }
+  return sum;
+}
+
+Accumulator MainLoop::addStep(I32 step, int length, Accumulator sum) {
+  if (scales)
+    scales->beginStep(step);
+  Slot slot = ring.wait();
+  Stage stage = {slot, slot.data + ownWeights,
+                 MmaOperand(slot.data + plan.getWeightBytes())};
+  if (plan.isDirect()) {
+    sum = addDirectly(stage, sum);
+    sum.waitForPrevious();
+    ring.release(/*age=*/1, step > 0);
+    return sum;
+  }
+
+  if (plan.decodes()) {
+    // Decoding is short of issue slots, and hides the latency of this.
+    stage.input = stage.input.makeUniform(k);
+    for (int block = 0; block < plan.tiling.blocks; ++block)
+      stage.codes.push_back(
+          WeightDecoder::load(k, plan, stage.weights, block, length));
+  }
+  if (plan.promotes()) {
+    for (int depth = 0; depth < length; depth += plan.scaleDepth)
+      sum = addPromoted(stage, depth, sum);
+    k.syncWarp(); // All lanes have read their scales.
+  } else {
+    sum = addDecoded(stage, length, sum);
+  }
+  ring.release(slot);
   return sum;
 }
 
 Accumulator MainLoop::start(Tile tile, I32 part) {
   if (!plan.isDirect())
     scales.emplace(k, plan, *weightScales, tile);
-  I32 ownWeights =
-      part * (plan.getConsumerWeightRows() * plan.getWeightRowBytes());
+  ownWeights = part * (plan.getConsumerWeightRows() * plan.getWeightRowBytes());
+  // A long step that is mostly past the depth is worth a copy of its own.
+  int tail = llvm::alignTo(plan.depth % plan.stepDepth, plan.getPanelDepth()) %
+             plan.stepDepth;
+  int64_t steps = plan.getSteps() - (tail > 0);
 
-  auto addStep = [&](I32 step, Accumulator sum) {
-    if (scales)
-      scales->beginStep(step);
-    Slot slot = ring.wait();
-    MmaOperand input(slot.data + plan.getWeightBytes());
-    // Decoding is short of issue slots, and hides the latency of this.
-    Stage stage = {slot, slot.data + ownWeights,
-                   plan.decodes() ? input.makeUniform(k) : input};
-    if (plan.isDirect()) {
-      sum = addDirectly(stage, sum);
-      sum.waitForPrevious();
-      ring.release(/*age=*/1, step > 0);
-    } else {
-      sum = plan.promotes() ? addPromoted(stage, sum) : addDecoded(stage, sum);
-      ring.release(/*age=*/0);
-    }
-    return sum;
-  };
-
-  Accumulator sum(k, operandType, plan.tiling.blocks, plan.tiling.rows,
-                  plan.promotes());
-  return sum.updateFirst(tile.rows, plan.getWidthStep(),
-                         [&](const Accumulator &narrow) {
-                           return k.loop(plan.getSteps(), narrow, addStep);
-                         });
+  Accumulator zero(k, operandType, plan.tiling.blocks, plan.tiling.rows,
+                   plan.promotes());
+  return zero.updateFirst(tile.rows, plan.getWidthStep(), [&](Accumulator sum) {
+    sum = k.loop(steps, sum, [&](I32 step, const Accumulator &earlier) {
+      return addStep(step, plan.stepDepth, earlier);
+    });
+    return tail ? addStep(steps, tail, sum) : sum;
+  });
 }
 
 Product MainLoop::finish(const Accumulator &sum) {

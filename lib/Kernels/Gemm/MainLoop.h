@@ -34,13 +34,21 @@ private:
     Slot slot;
     Ptr weights;
     MmaOperand input;
+    /// The words of each block's codes, if they are decoded.
+    SmallVector<SmallVector<I32>, 2> codes = {};
   };
 
-  SmallVector<MmaTerm> getTerms(Stage stage, int block, int depth,
+  SmallVector<MmaTerm> getTerms(const Stage &stage, int block, int depth,
                                 int length) const;
-  Accumulator addDirectly(Stage stage, const Accumulator &sum) const;
-  Accumulator addDecoded(Stage stage, Accumulator sum) const;
-  Accumulator addPromoted(Stage stage, Accumulator sum) const;
+  Accumulator addDirectly(const Stage &stage, const Accumulator &sum) const;
+  Accumulator addDecoded(const Stage &stage, int length, Accumulator sum) const;
+  /// Returns the input's scales for the thread's columns.
+  SmallVector<F32> loadInputScales(const Stage &stage, int depth,
+                                   int steps) const;
+  /// Takes one run of depth.
+  Accumulator addPromoted(const Stage &stage, int depth, Accumulator sum) const;
+  /// Takes the next stage, of which `length` is within the depth.
+  Accumulator addStep(I32 step, int length, Accumulator sum);
 
   Kernel &k;
   const GemmPlan &plan;
@@ -49,6 +57,8 @@ private:
   const WeightScales *weightScales;
   Ptr inputScales;
   std::optional<StepScales> scales;
+  /// Where the consumer's weights start in a stage.
+  I32 ownWeights = 0;
 };
 
 } // namespace mlir::moe::kernels

@@ -73,7 +73,8 @@ void SumCorrection::loadRows(Tile tile, I32 consumer) {
   if (!allRows)
     return;
   ownRows = allRows + consumer * (2 * plan.tiling.rows);
-  k.sync(consumer + 1, kWarpGroupSize); // The last tile's have been read.
+  I32 barrier = consumer + GemmPlan::kRowTermsBarrier;
+  k.sync(barrier, kWarpGroupSize); // The last tile's have been read.
   k.loop(k.thread % kWarpGroupSize, tile.rows, kWarpGroupSize, [&](I32 own) {
     I32 row = tile.firstRow + own;
     (ownRows + own).storeFloat(loadRowFactor(tile.group, row));
@@ -81,7 +82,7 @@ void SumCorrection::loadRows(Tile tile, I32 consumer) {
       (ownRows + own + plan.tiling.rows)
           .storeFloat((rowSums + getSourceRow(sourceRows, row)).loadFloat());
   });
-  k.sync(consumer + 1, kWarpGroupSize);
+  k.sync(barrier, kWarpGroupSize);
 }
 
 Pair SumCorrection::apply(Pair sums, const ColumnTerms &column, I32 row) const {

@@ -73,14 +73,9 @@ Tile TileSchedule::decode(I32 number, const TileEntry &entry) const {
           inBand / bandTiles * plan.getTileColumns(), groupTiles == 1};
 }
 
-std::pair<I32, I32> TileSchedule::getPlace() const {
-  I32 count = k.recompute(*passed);
-  return {count % kAnnouncements, count / kAnnouncements % 2};
-}
-
 void TileSchedule::announce(Tile tile) {
-  I32 place = getPlace().first;
-  finished[place].wait(getPlace().second ^ 1);
+  I32 place = *passed % kAnnouncements;
+  finished[place].wait(*passed / kAnnouncements % 2 ^ 1);
   k.when(k.lane == 0, [&] {
     (announcements + place * kTileFields)
         .storeInts({tile.group, tile.firstRow, tile.rows, tile.firstColumn});
@@ -118,21 +113,22 @@ void TileSchedule::lead(function_ref<void(Tile)> body) {
 }
 
 Tile TileSchedule::recall() const {
+  I32 turn = k.recompute(*passed);
   SmallVector<I32> fields =
-      (announcements + getPlace().first * kTileFields).loadInts(kTileFields);
-  return {fields[0], fields[1], fields[2], fields[3], false};
+      (announcements + turn % kAnnouncements * kTileFields)
+          .loadInts(kTileFields);
+  return {fields[0], fields[1], fields[2], fields[3], false, turn};
 }
 
 void TileSchedule::follow(function_ref<void(Tile)> body) {
   auto receive = [&] {
-    auto [place, parity] = getPlace();
-    announced[place].wait(parity);
+    announced[*passed % kAnnouncements].wait(*passed / kAnnouncements % 2);
     return recall().rows > 0;
   };
   k.loopWhile(receive, [&] {
     body(recall());
     k.syncWarp();
-    finished[getPlace().first].arriveAsWarp();
+    finished[k.recompute(*passed) % kAnnouncements].arriveAsWarp();
     passed = *passed + 1;
   });
 }

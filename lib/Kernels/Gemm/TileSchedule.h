@@ -14,6 +14,8 @@ struct Tile {
   I32 group, firstRow, rows, firstColumn;
   /// Whether no other tile reads the same weights.
   Pred ownsWeights;
+  /// For followers, how many tiles the block has had before.
+  I32 turn = 0;
 };
 
 /// Returns the row of a GEMM's input for a `row` of its result.
@@ -46,9 +48,6 @@ private:
   I32 takeNumberAfter(I32 number) const;
   Tile decode(I32 number, const TileEntry &entry) const;
   void announce(Tile tile);
-  /// Returns the place of the next tile among the announcements, and the
-  /// parity of its round.
-  std::pair<I32, I32> getPlace() const;
 
   Kernel &k;
   const GemmPlan &plan;

@@ -128,26 +128,34 @@ WeightDecoder::Registers WeightDecoder::decodeWords(Words words, int block,
                                     : decodeSingly(words, block, depth);
 }
 
-SmallVector<MmaOperand> WeightDecoder::decode(Ptr weights, int block, int depth,
-                                              int length) const {
+/// Returns the depth that four lanes' words cover.
+static int getVectorDepth(const GemmPlan &plan) {
+  return kVectorBytes * 8 / plan.getWeightBits();
+}
+
+SmallVector<I32> WeightDecoder::load(Kernel &k, const GemmPlan &plan,
+                                     Ptr weights, int block, int length) {
   constexpr int kWarpRows = kMmaRows / kWarpsPerGroup;
   int rowBytes = plan.getWeightRowBytes();
-  int vectorDepth = kVectorBytes * 8 / plan.getWeightBits();
   I32 row = k.warp % kWarpsPerGroup * kWarpRows + k.lane % kWarpRows;
+  SmallVector<I32> words;
+  for (int vector = 0; vector * getVectorDepth(plan) < length; vector += 2) {
+    I32 column = (k.lane / kWarpRows + vector) * kVectorBytes;
+    words.append(loadFragments(k, weights + swizzle(row, column, rowBytes) +
+                                      block * kMmaRows * rowBytes));
+  }
+  return words;
+}
 
+SmallVector<MmaOperand> WeightDecoder::decode(ArrayRef<I32> words, int block,
+                                              int depth, int length) const {
   SmallVector<MmaOperand> operands;
-  for (int at = depth; at < depth + length; at += 2 * vectorDepth) {
-    I32 column = (k.lane / kWarpRows + at / vectorDepth) * kVectorBytes;
-    SmallVector<I32> words =
-        loadFragments(k, weights + swizzle(row, column, rowBytes) +
-                             block * kMmaRows * rowBytes);
-    for (int i = 0; i < 2; ++i) {
-      auto [upper, lower] = decodeWords({words[2 * i], words[2 * i + 1]}, block,
-                                        at + i * vectorDepth);
-      for (size_t r = 0; r < upper.size(); r += 2)
-        operands.push_back(
-            {k, {upper[r], lower[r], upper[r + 1], lower[r + 1]}});
-    }
+  for (int at = depth; at < depth + length; at += getVectorDepth(plan)) {
+    int first = at / getVectorDepth(plan) * 2;
+    auto [upper, lower] =
+        decodeWords({words[first], words[first + 1]}, block, at);
+    for (size_t i = 0; i < upper.size(); i += 2)
+      operands.push_back({k, {upper[i], lower[i], upper[i + 1], lower[i + 1]}});
   }
   return operands;
 }

@@ -19,9 +19,12 @@ public:
   /// Returns what the sums of decoded weights must be multiplied by.
   static float getSumFactor(const GemmPlan &plan, Type type);
 
-  /// Returns a block's operands for `length` of the step from `depth`.
-  /// `weights` are the consumer's rows of the stage.
-  SmallVector<MmaOperand> decode(Ptr weights, int block, int depth,
+  /// Loads the thread's words of a block, for `length` of the step. `weights`
+  /// are the consumer's rows of the stage.
+  static SmallVector<I32> load(Kernel &k, const GemmPlan &plan, Ptr weights,
+                               int block, int length);
+  /// Returns the operands for `length` of the step from `depth`.
+  SmallVector<MmaOperand> decode(ArrayRef<I32> words, int block, int depth,
                                  int length) const;
 
 private:

@@ -30,8 +30,7 @@ public:
       corner = {depth, 0, 0, tile.firstColumn / kSwizzleRows, tile.group};
     k.when(electLane(k), [&] {
       slot.full.arriveExpecting(plan.getWeightBytes());
-      copyBox(k, slot.data, map, corner, slot.full,
-              /*streaming=*/tile.ownsWeights);
+      copyBox(k, slot.data, map, corner, slot.full, streamsWeights(tile));
     });
   }
 
@@ -79,7 +78,7 @@ public:
         if (plan.transposed)
           std::swap(corner[0], corner[1]);
         copyBox(k, slot.data + block * kMmaRows * plan.getWeightRowBytes(),
-                maps[map], corner, slot.full, /*streaming=*/tile.ownsWeights);
+                maps[map], corner, slot.full, streamsWeights(tile));
       }
     });
   }

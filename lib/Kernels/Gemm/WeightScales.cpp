@@ -109,37 +109,29 @@ void WeightScales::prefetch(Tile tile) const {
 // StepScales
 //===----------------------------------------------------------------------===//
 
-/// Tells whether a warp's 16 rows of a block all lie in one block of scales.
-static bool haveOneScale(const GemmPlan &plan) {
-  constexpr int kWarpRows = kMmaRows / kWarpsPerGroup;
-  FormatAttr format = plan.weightFormat;
-  if (plan.arity == 2 && plan.pairing == Pairing::Halves)
-    return false;
-  return format.getBlockRows() % kWarpRows == 0 &&
-         format.getRowOffset() % kWarpRows == 0 &&
-         plan.columns % (kWarpRows * format.getRowParts()) == 0;
-}
-
 StepScales::StepScales(Kernel &k, const GemmPlan &plan,
                        const WeightScales &source, Tile tile)
-    : k(k), plan(plan), source(source), halvesAreAlike(haveOneScale(plan)) {
+    : k(k), plan(plan), source(source),
+      alike(plan.haveOneScale(plan.getConsumerWeightRows())
+                ? 2 * plan.tiling.blocks
+            : plan.haveOneScale(kMmaRows / kWarpsPerGroup) ? 2
+                                                           : 1) {
   int runs = plan.stepDepth / plan.scaleDepth;
   lanes = runs >= 4 && !plan.promotes() ? 4 : 1;
   ownRuns = runs / lanes;
 
   I32 warp = k.warp % kWarpsPerGroup;
-  for (int block = 0; block < plan.tiling.blocks; ++block) {
-    for (int half = 0; half < (halvesAreAlike ? 1 : 2); ++half) {
-      // With two parts, either the block or the half tells them apart.
-      bool byBlock = plan.pairing == Pairing::Blocks;
-      int part = plan.arity == 1 ? 0 : byBlock ? block : half;
-      I32 slab = block * kWarpsPerGroup + warp;
-      I32 eight = plan.arity == 1 ? slab * 2 + half
-                  : byBlock       ? warp * 2 + half
-                                  : slab;
-      rows.push_back(source.locate(tile.group, part,
-                                   tile.firstColumn + eight * 8 + k.lane / 4));
-    }
+  for (int row = 0; row < 2 * plan.tiling.blocks; row += alike) {
+    int block = row / 2, half = row % 2;
+    // With two parts, either the block or the half tells them apart.
+    bool byBlock = plan.pairing == Pairing::Blocks;
+    int part = plan.arity == 1 ? 0 : byBlock ? block : half;
+    I32 slab = block * kWarpsPerGroup + warp;
+    I32 eight = plan.arity == 1 ? slab * 2 + half
+                : byBlock       ? warp * 2 + half
+                                : slab;
+    rows.push_back(source.locate(tile.group, part,
+                                 tile.firstColumn + eight * 8 + k.lane / 4));
   }
   for (size_t i = 0; i < rows.size() * ownRuns; ++i) {
     nextScales.emplace_back(k, 0);
@@ -176,12 +168,8 @@ void StepScales::beginStep(I32 step) {
     loadStep(step + 1);
 }
 
-int StepScales::getRowIndex(int block, int half) const {
-  return halvesAreAlike ? block : block * 2 + half;
-}
-
 Scaling StepScales::getOwn(int block, int half, int depth) const {
-  return current[getRowIndex(block, half) * ownRuns +
+  return current[(block * 2 + half) / alike * ownRuns +
                  depth / plan.scaleDepth / lanes];
 }
 

@@ -63,6 +63,7 @@ public:
              Tile tile);
 
   void beginStep(I32 step);
+  bool areAllAlike() const { return rows.size() == 1; }
 
   /// Returns what some lane holds for the run at `depth` in the step.
   Scaling getOwn(int block, int half, int depth) const;
@@ -71,15 +72,15 @@ public:
 
 private:
   void loadStep(I32 step);
-  int getRowIndex(int block, int half) const;
 
   Kernel &k;
   const GemmPlan &plan;
   const WeightScales &source;
   /// The lanes that deal out a step's runs, and how many each gets.
   int lanes, ownRuns;
-  /// Whether a thread's two rows in a block have the same parameters.
-  bool halvesAreAlike;
+  /// How many of a thread's rows in a row have the same parameters. It has two
+  /// in each block.
+  int alike;
   SmallVector<WeightScales::Row> rows;
   /// For each row and own run. Converting at once would wait for the load.
   SmallVector<Var<I32>> nextScales;

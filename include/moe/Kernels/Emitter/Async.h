@@ -55,6 +55,7 @@ public:
   /// Waits until the next slot is full.
   Slot wait();
 
+  void release(const Slot &slot) const { empty[slot.index].arriveAsWarp(); }
   /// Gives back the slot that `wait` returned `age` calls before the latest.
   void release(int age, Pred condition = true);
   /// Passes over slots that are meant for other consumers.

@@ -73,7 +73,7 @@ public:
   Accumulator(Kernel &k, Type operandType, int blocks, int columns,
               bool promoted);
 
-  int getWidth() const { return width; }
+  int getColumnSteps() const { return width / kMmaColumnStep; }
 
   /// Emits a copy of `update` for each multiple of `step` up to this one's
   /// width, and runs the narrowest that has `columns`. It gets the
@@ -83,9 +83,10 @@ public:
 
   /// Starts adding `terms`.
   Accumulator multiplyAdd(ArrayRef<MmaTerm> terms) const;
-  /// Sums `terms`, which are of one block, apart from the rest. Then it adds
-  /// that in f32, each pair times its `factors`.
-  Accumulator addScaled(ArrayRef<MmaTerm> terms,
+  /// Starts summing `terms`, which are of one block, apart from the rest.
+  Accumulator multiplyApart(ArrayRef<MmaTerm> terms) const;
+  /// Adds such a sum to `block` in f32, each pair times its `factors`.
+  Accumulator addScaled(int block, const Product &partial,
                         function_ref<Pair(int half, int step)> factors) const;
 
   /// Waits until all but the latest multiplyAdd have read their operands.
@@ -105,6 +106,9 @@ private:
   int blocks, width;
   SmallVector<Value> registers;
 };
+
+/// Has `values` computed before the next wgmma, fence or wait.
+void computeNow(Kernel &k, ArrayRef<F32> values);
 
 /// Loads four fragments of 8 rows of 16 bytes, of which a lane gets the word
 /// `lane % 4` of row `lane / 4`. Lane `i` gives the address of row `i % 8` of

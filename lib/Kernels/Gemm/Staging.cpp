@@ -1,0 +1,75 @@
+//===- Staging.cpp - Results on their way through shared memory -----------===//
+
+#include "Staging.h"
+
+using namespace mlir;
+using namespace mlir::moe::kernels;
+
+Staging::Staging(Kernel &k, const GemmPlan &plan, Buffer resultBuffer,
+                 const InputConversion *next, I32 consumer)
+    : k(k), plan(plan), type(resultBuffer.getType().getElementType()),
+      team(consumer / plan.stagingConsumers),
+      ownColumn(consumer % plan.stagingConsumers * plan.getConsumerColumns()) {
+  if (plan.convertsResult)
+    writer.emplace(k, *next);
+  else
+    result = k.capture(resultBuffer);
+  int size = plan.stagingRows * plan.getStagingPitch();
+  int teams = plan.tiling.consumers / plan.stagingConsumers;
+  data = k.allocateShared(type, teams * size) + team * size;
+}
+
+void Staging::sync() const {
+  k.sync(team + GemmPlan::kStagingBarrier,
+         plan.stagingConsumers * kWarpGroupSize);
+}
+
+Staging::Place Staging::getPlace(Tile tile, int length) const {
+  int threads = plan.stagingConsumers * kWarpGroupSize;
+  int threadsPerRow = plan.getStagingColumns() / length;
+  I32 thread = (k.thread - kWarpGroupSize) % threads;
+  I32 row = thread / threadsPerRow, staged = thread % threadsPerRow * length;
+  I32 column = tile.firstColumn + staged;
+  return {row, column, data + staged,
+          plan.columns % plan.getTileColumns() ? column < plan.columns : true,
+          threads / threadsPerRow};
+}
+
+void Staging::storeVectors(Tile tile, int count) const {
+  int length = getVectorLength(type, plan.columns);
+  Place own = getPlace(tile, length);
+  // All loads come first, so that their latencies overlap.
+  SmallVector<Value> vectors;
+  for (int pass = 0; pass < count; pass += own.rowsPerPass)
+    vectors.push_back(
+        (own.source + (own.row % count + pass) * plan.getStagingPitch())
+            .loadVector(length));
+  Ptr destination =
+      result + widen(tile.firstRow + own.row) * plan.columns + own.column;
+  for (size_t i = 0; i < vectors.size(); ++i) {
+    int pass = i * own.rowsPerPass;
+    k.when(own.inside & (pass < tile.rows - own.row), [&] {
+      (destination + pass * plan.columns).storeVector(vectors[i]);
+    });
+  }
+}
+
+void Staging::convert(Tile tile) const {
+  Place own = getPlace(tile, writer->getLength());
+  k.loop(0, tile.rows, own.rowsPerPass, [&](I32 pass) {
+    I32 row = pass + own.row;
+    writer->write(own.source + min(row, tile.rows - 1) * plan.getStagingPitch(),
+                  tile.group, tile.firstRow + row, own.column,
+                  own.inside & (row < tile.rows));
+  });
+}
+
+void Staging::store(Tile tile, int first, int count) const {
+  sync();
+  Tile part = {tile.group, tile.firstRow + first, min(tile.rows - first, count),
+               tile.firstColumn - ownColumn, tile.ownsWeights};
+  if (writer)
+    convert(part);
+  else
+    storeVectors(part, count);
+}

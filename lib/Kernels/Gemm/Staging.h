@@ -1,0 +1,56 @@
+//===- Staging.h - Results on their way through shared memory ---*- C++ -*-===//
+
+#ifndef MOE_LIB_KERNELS_GEMM_STAGING_H
+#define MOE_LIB_KERNELS_GEMM_STAGING_H
+
+#include "InputConversion.h"
+#include "TileSchedule.h"
+
+namespace mlir::moe::kernels {
+
+/// The product is transposed, so 16-bit results pass through shared memory,
+/// some rows at a time, and leave in whole lines. All threads of the consumers
+/// that stage together call each method.
+class Staging {
+public:
+  /// `next` takes the results, if the plan converts them.
+  Staging(Kernel &k, const GemmPlan &plan, Buffer result,
+          const InputConversion *next, I32 consumer);
+
+  /// Waits for the other threads. That must come before rows are staged anew.
+  void sync() const;
+  /// Returns where the consumer's first column of a staged row lies.
+  Ptr getRow(I32 row) const {
+    return data + (row * plan.getStagingPitch() + ownColumn);
+  }
+  /// Stores `count` rows, as those from `first` of the tile.
+  /// `tile.firstColumn` is the consumer's own first column.
+  void store(Tile tile, int first, int count) const;
+
+private:
+  /// A thread's place among those that take `length` columns each.
+  struct Place {
+    I32 row, column;
+    Ptr source;
+    Pred inside;
+    int rowsPerPass;
+  };
+
+  Place getPlace(Tile tile, int length) const;
+
+  void storeVectors(Tile tile, int count) const;
+  void convert(Tile tile) const;
+
+  Kernel &k;
+  const GemmPlan &plan;
+  std::optional<InputConversion::Writer> writer;
+
+  Type type;
+  Ptr result, data;
+  /// Which consumers stage together, and where this one's columns start.
+  I32 team, ownColumn;
+};
+
+} // namespace mlir::moe::kernels
+
+#endif // MOE_LIB_KERNELS_GEMM_STAGING_H
