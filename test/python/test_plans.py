@@ -5,6 +5,8 @@ import torch
 
 import moe_mlir
 from inputs import Layer, on, random_logits
+from moe_mlir import ops
+from quantization import random_weight
 from reference import assert_rows_close, same_bits
 
 pytestmark = pytest.mark.gpu
@@ -47,6 +49,26 @@ def test_a_token_has_the_same_bits_in_any_batch():
     for tokens in 1, 16, 17, 150, 250, 600, 700, 2000:
         got = executable(logits[:tokens], x[:tokens], *matrices)
         assert same_bits(got, everything[:tokens])
+
+
+@pytest.mark.parametrize(
+    ("weight", "act"),
+    [("fp8_block128", "fp8_group128"), ("int4_channel", "int8_token"), ("mxfp4", None)],
+)
+def test_a_quantized_token_has_the_same_bits_in_any_batch(weight, act):
+    """Every plan and tile width, and an epilogue that quantizes or does not."""
+    x, ids, weights = on("cuda", *Layer(16, 4, 640).tokens(2048))
+    sizes = (2304, 640), (640, 1152)
+    matrices = on("cuda", *(random_weight(weight, 16, *size) for size in sizes))
+
+    def run(count):
+        tokens = x[:count], ids[:count], weights[:count]
+        return ops.dispatch_ffn_combine(*tokens, *matrices, act_scheme=act)
+
+    everything = run(2048)
+    assert everything.isfinite().all()
+    for count in 1, 16, 17, *range(32, 700, 32):
+        assert same_bits(run(count), everything[:count])
 
 
 def test_more_than_two_to_the_31_elements():

@@ -77,6 +77,18 @@ def test_linalg_kernels(path, tmp_path):
     assert_clean(compile_file(path, "cuda", **options), tmp_path)
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "examples/deepseek_v3_fp8.mlir",
+        "examples/gpt_oss_20b_mxfp4.mlir",
+        "test/Conversion/MoEToGPU/quantized-gemm.mlir",
+    ],
+)
+def test_quantized_gemms(path, tmp_path):
+    assert_clean(compile_file(path, "cuda"), tmp_path)
+
+
 @pytest.mark.parametrize("name", QUANTIZATIONS)
 def test_quantization_kernels(name, tmp_path):
     source = QUANTIZATIONS[name].source()

@@ -22,8 +22,9 @@ using namespace llvm;
 /// An H100's. Another count only moves the thresholds from their best places.
 constexpr int kMultiprocessors = 132;
 
-/// Up to this many steps, a tile's start and epilogue are much of its time.
-constexpr int64_t kShallowSteps = 16;
+/// Up to this length of the input's rows, a tile's start and epilogue are much
+/// of its time.
+constexpr int64_t kShallowBytes = 2048;
 
 /// Tilings in the order in which they take over.
 using Ladder = std::array<GemmTiling, 4>;
@@ -41,7 +42,8 @@ static constexpr Ladder kPromoted = {
      {/*rows=*/128, /*consumers=*/2, /*blocks=*/2},
      {/*rows=*/128, /*consumers=*/2, /*blocks=*/2}}};
 
-/// Decoding takes two warps on each scheduler to keep up with memory.
+/// Decoding needs several warps on each scheduler. The second tiling has only
+/// two, which leaves room for long steps.
 static constexpr Ladder kDecoded = {
     {{/*rows=*/32, /*consumers=*/3, /*blocks=*/1},
      {/*rows=*/64, /*consumers=*/2, /*blocks=*/1},
@@ -63,8 +65,7 @@ static GemmTiling getTiling(const GemmShape &shape, int rung) {
   return tiling;
 }
 
-/// Returns the plan with the longest steps that still has enough stages, and
-/// fewer rows if nothing else fits.
+/// Returns the plan with the longest steps that still has enough stages.
 static std::optional<GemmPlan> fit(const GemmShape &shape, GemmTiling tiling) {
   constexpr int kEnoughStages = 4;
   for (int depth : {256, 128, 64}) {
@@ -77,12 +78,13 @@ static std::optional<GemmPlan> fit(const GemmShape &shape, GemmTiling tiling) {
   return std::nullopt;
 }
 
+/// Takes fewer than `rows` if those do not fit.
 static GemmRegime planRung(ArrayRef<GemmShape> shapes, int rung, int rows) {
   GemmRegime regime{INT64_MAX};
   for (const GemmShape &shape : shapes) {
     GemmTiling tiling = getTiling(shape, rung);
     tiling.rows = rows;
-    bool isShallow = shape.depth * shape.getInputBytes() <= kShallowSteps * 128;
+    bool isShallow = shape.depth * shape.getInputBytes() <= kShallowBytes;
     tiling.pingPong |= shape.isDirect() && isShallow && tiling.consumers == 2;
     if (rung == 0 && !regime.plans.empty()) {
       // Blocks that start while the GEMM before still runs would hoard the
@@ -90,7 +92,7 @@ static GemmRegime planRung(ArrayRef<GemmShape> shapes, int rung, int rows) {
       tiling.dynamic = false;
       // With one tile a block, most weights have arrived when the input does.
       if (isShallow)
-        tiling.consumers = 2;
+        tiling.consumers = std::max(tiling.consumers, 2);
     }
     std::optional<GemmPlan> plan = fit(shape, tiling);
     if (!plan)
@@ -125,7 +127,7 @@ static SmallVector<GemmRegime, 4> chooseRegimes(ArrayRef<GemmShape> shapes) {
       const GemmPlan &from = last.plans.front(), &to = next.plans.front();
       // A wider tile would be the same, or half empty.
       if (to.tiling.rows <= from.tiling.rows &&
-          (to.getColumnTiles() == from.getColumnTiles()))
+          to.getColumnTiles() == from.getColumnTiles())
         break;
       last.maxRows = kFewRows * from.groups;
       if (rung > 1)

@@ -144,9 +144,11 @@ static void planDepths(GemmPlan &plan) {
     plan.stepDepth = std::clamp(plan.tiling.depth, plan.stepDepth,
                                 kSwizzleBytes * 8 / plan.getWeightBits());
   plan.tiling.depth = plan.decodes() ? plan.stepDepth : 0;
-  plan.scaleDepth = std::gcd(
-      plan.stepDepth, std::gcd(plan.getScaleAlignment(plan.weightFormat),
-                               plan.getScaleAlignment(plan.inputFormat)));
+  // Sums must be promoted at the same depths in every plan.
+  plan.scaleDepth =
+      std::gcd(plan.promotes() ? plan.getPanelDepth() : plan.stepDepth,
+               std::gcd(plan.getScaleAlignment(plan.weightFormat),
+                        plan.getScaleAlignment(plan.inputFormat)));
 }
 
 static void planLoads(GemmPlan &plan) {

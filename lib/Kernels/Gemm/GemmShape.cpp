@@ -1,7 +1,8 @@
 //===- GemmShape.cpp - What a GEMM's operands allow -----------------------===//
 
+#include "moe/Kernels/GemmShape.h"
+
 #include "moe/Kernels/Emitter/Pointer.h"
-#include "moe/Kernels/GemmPlan.h"
 
 #include <numeric>
 

@@ -2,8 +2,12 @@
 
 #include "moe/Kernels/GemmPlan.h"
 
+#include "mlir/AsmParser/AsmParser.h"
+#include "moe/Dialect/MoEDialect.h"
+
 #include <gtest/gtest.h>
 
+using namespace mlir::moe;
 using namespace mlir::moe::kernels;
 using llvm::cantFail;
 
@@ -21,8 +25,8 @@ static std::string getError(const GemmShape &shape, llvm::StringRef forced) {
 
 static void expectFitsHopper(const GemmPlan &plan) {
   const GemmTiling &tiling = plan.tiling;
-  int staging =
-      tiling.consumers * plan.stagingRows * plan.getStagingPitch() * 2;
+  int staging = tiling.consumers / plan.stagingConsumers * plan.stagingRows *
+                plan.getStagingPitch() * 2;
   EXPECT_GE(tiling.stages, 4);
   EXPECT_LT(tiling.stages * plan.getStageBytes() + staging, 227 * 1024);
   EXPECT_EQ(tiling.rows % plan.boxRows, 0);
@@ -95,6 +99,78 @@ TEST(GemmPlan, APrintedTilingReadsBack) {
   EXPECT_EQ(cantFail(GemmTiling::parse(tiling.str())).str(), tiling.str());
 }
 
+namespace {
+class QuantizedPlan : public testing::Test {
+protected:
+  QuantizedPlan() { context.loadDialect<MoEDialect>(); }
+
+  GemmShape quantize(GemmShape shape, llvm::StringRef weights,
+                     llvm::StringRef input = {}) {
+    shape.weightFormat = parse(weights);
+    if (!input.empty() && shape.canTakeInput(parse(input)))
+      shape.inputFormat = parse(input);
+    return shape;
+  }
+
+private:
+  FormatAttr parse(llvm::StringRef text) {
+    return llvm::cast<FormatAttr>(
+        mlir::parseAttribute(("#moe.format<" + text + ">").str(), &context));
+  }
+
+  mlir::MLIRContext context;
+};
+} // namespace
+
+TEST_F(QuantizedPlan, EverySchemeGetsPlansThatFit) {
+  std::pair<const char *, const char *> schemes[] = {
+      {"fp8_block128", "fp8_group128"},
+      {"fp8_block128, offset = [64, 64]", "fp8_group128"},
+      {"fp8_channel", "fp8_token"},
+      {"int8_channel", "int8_token"},
+      {"int4_group128", "int8_group128"},
+      {"mxfp4", ""},
+      {"mxfp8", "mxfp8"}};
+  for (auto [weights, input] : schemes)
+    for (int64_t hidden : {74, 2880, 7168})
+      for (int64_t inner : {2, 192, 2048})
+        for (GateLayout layout : {GateLayout::Halves, GateLayout::Interleaved,
+                                  GateLayout::Separate}) {
+          GemmShape gateUp = getGateUp(32, hidden, inner);
+          gateUp.gateLayout = layout;
+          gateUp.resultBlock = 128;
+          expectCoversAllRows(quantize(gateUp, weights, input),
+                              quantize({32, hidden, inner}, weights, input));
+        }
+}
+
+TEST_F(QuantizedPlan, OddWidthsAndShardsStayOnTheFastPath) {
+  GemmShape shard = quantize({8, 2880, 192}, "fp8_block128, offset = [0, 64]",
+                             "fp8_group128");
+  EXPECT_TRUE(shard.promotes());
+  EXPECT_EQ(getFirstPlan(shard).scaleDepth, 64);
+  GemmShape gptOss = quantize(getGateUp(32, 2880, 2880), "mxfp4");
+  EXPECT_TRUE(gptOss.decodes());
+  EXPECT_EQ(getFirstPlan(gptOss).weightLoad, LoadKind::Boxes);
+}
+
+TEST_F(QuantizedPlan, OnlyBytesWithLongBlocksAreMultipliedAsTheyAre) {
+  GemmShape shape = {8, 512, 512};
+  EXPECT_TRUE(quantize(shape, "int8_channel", "int8_token").isDirect());
+  EXPECT_TRUE(quantize(shape, "int4_channel", "int8_token").inputFormat);
+  EXPECT_FALSE(quantize(shape, "mxfp8", "mxfp8").inputFormat);
+  EXPECT_FALSE(quantize(shape, "int8_channel", "fp8_token").inputFormat);
+}
+
+TEST_F(QuantizedPlan, ATileThatHoldsABlockQuantizesIt) {
+  GemmShape shape =
+      quantize(getGateUp(128, 2048, 768), "fp8_block128", "fp8_group128");
+  shape.resultBlock = 128;
+  auto regimes = cantFail(planGemms(shape));
+  EXPECT_FALSE(regimes.front().plans.front().convertsResult);
+  EXPECT_TRUE(regimes.back().plans.front().convertsResult);
+}
+
 TEST(GemmPlan, AForcedTilingIsChecked) {
   GemmShape shape = getGateUp(8, 256, 128);
   EXPECT_EQ(getError(shape, "rows:x"),
@@ -108,5 +184,7 @@ TEST(GemmPlan, AForcedTilingIsChecked) {
   EXPECT_EQ(getError(shape, "rows:256,stages:8"),
             "shared memory holds 5 stages of 40960 bytes, but 8 are needed");
   EXPECT_EQ(getError(shape, "rows:256,consumers:2,blocks:2"),
-            "a consumer needs 288 registers, but has 224");
+            "a consumer needs 288 registers, but has 232");
+  EXPECT_EQ(getError(shape, "depth:96"),
+            "expected 'depth' of 64, 128 or 256, but got 96");
 }

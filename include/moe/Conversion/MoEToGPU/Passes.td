@@ -22,11 +22,12 @@ def ConvertMoEToGPUPass : Pass<"convert-moe-to-gpu", "::mlir::ModuleOp"> {
 
     A `moe.quantize` that only its `moe.dequantize` uses runs in that op's kernel.
 
-    GEMMs take inputs of `bf16` and `f16`. Sizes that TMA cannot address get a
-    slower loader, and a remark. Dense products with few results run in a
-    simpler projection kernel; so do all with an `f32` weight, with a remark.
-    The pass refuses more than 16384 experts, and gating over more than 4096
-    experts or with more than 256 choices, shared experts included.
+    GEMMs take inputs of `bf16` and `f16`, or codes. Sizes that TMA cannot
+    address get a slower loader, and a remark. Dense products of floats with few
+    results run in a simpler projection kernel; so do all with an `f32` weight,
+    with a remark. The pass refuses more than 16384 experts, and gating over
+    more than 4096 experts or with more than 256 choices, shared experts
+    included.
   }];
   let options = [
     Option<"chip", "chip", "std::string", /*default=*/"\"sm_90a\"",
