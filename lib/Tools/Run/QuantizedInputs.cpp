@@ -4,6 +4,9 @@
 
 #include "moe/Dialect/MoEOps.h"
 
+#include "llvm/ADT/APFloat.h"
+
+#include <algorithm>
 #include <cmath>
 
 using namespace mlir;
@@ -89,19 +92,33 @@ std::optional<Distribution> moe::chooseQuantizedDistribution(OpOperand &use) {
   return std::nullopt;
 }
 
+/// A difference in the last bit of a computed float can flip its code, and one
+/// code can make up most of a row. So rows may differ by a step of the format.
+static double getFlipTolerance(FormatAttr format) {
+  if (!format)
+    return 0;
+  // An integer's step follows its block's peak, which is about this many times
+  // a small row's typical element.
+  double peakRatio = format.isPerTensor() ? 64 : 16;
+  if (format.isInteger())
+    return std::min(peakRatio / (format.getLargest() + 1), 0.5);
+  return 2.0 / (1 << APFloat::semanticsPrecision(format.getFloatSemantics()));
+}
+
 double moe::getQuantizationTolerance(Operation *op) {
-  // A difference in the last bit of a computed float can flip its code.
-  FormatAttr flipping;
+  // The function's own arguments get the same codes everywhere.
+  auto ifComputed = [](Value floats, FormatAttr format) {
+    return floats.getDefiningOp() ? getFlipTolerance(format) : 0;
+  };
+  double flips = 0;
   if (auto layer = dyn_cast<DispatchFFNCombineOp>(op))
-    flipping = layer.getInnerQuantizer().format;
+    flips = std::max(
+        getFlipTolerance(layer.getInnerQuantizer().format),
+        ifComputed(layer.getInput(), layer.getInputQuantizer().format));
   else if (auto quantize = dyn_cast<QuantizeOp>(op))
-    if (quantize.getInput().getDefiningOp())
-      flipping = quantize.getFormat();
-  if (flipping)
-    return llvm::is_contained({Element::E4M3, Element::Int8},
-                              flipping.getElement())
-               ? 0.05
-               : 0.15;
+    flips = ifComputed(quantize.getInput(), quantize.getFormat());
+  if (flips > 0)
+    return flips;
   // Products may round what codes stand for to bf16.
   return isa<GroupedGemmOp, DispatchFFNCombineOp>(op) &&
                  llvm::any_of(op->getOperands(), holdsCodes)
