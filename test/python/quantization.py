@@ -39,7 +39,7 @@ RULES = {
 
 def format_of(scheme):
     format = parse_scheme("scheme", scheme)
-    rule, rounding = RULES[format.preset]
+    rule, rounding = RULES.get(format.preset, ("max", "nearest"))
     return format._replace(
         rule=format.rule or rule, rounding=format.rounding or rounding
     )
@@ -81,13 +81,13 @@ def decode(format, stored):
 
 
 def encode(format, values):
-    """Rounds finite or infinite values to codes, saturating."""
+    """Rounds values to codes, saturating."""
     largest = LARGEST[format.element]
     if format.element not in MINIFLOATS:
         rounded = {
             "truncate": torch.trunc,
             "ties_away": lambda x: (x.abs() + 0.5).floor().copysign(x),
-        }.get(format.rounding, torch.round)(values.double())
+        }.get(format.rounding, torch.round)(values.double().nan_to_num())
         bias = 8 if format.element == "int4" else 0
         return pack(format, rounded.clamp(-largest - 1, largest) + bias)
     table, size = magnitudes(format.element), values.abs().contiguous()
@@ -95,7 +95,8 @@ def encode(format, values):
     middles = (finite[1:] + finite[:-1]) / 2
     below, above = (torch.bucketize(size, middles, right=r) for r in (False, True))
     codes = below.where(below % 2 == 0, above)
-    return pack(format, codes + len(table) * values.signbit())
+    codes += len(table) * values.signbit()
+    return pack(format, codes.where(~values.isnan(), len(table) - 1))
 
 
 def blocks_of(format, rows, columns):
@@ -189,7 +190,7 @@ def compute_scales(format, x, peak, global_scale):
 
 
 def quantize(x, scheme, scale=None):
-    """Of finite matrices, in float32. `scale` is a static or a global one."""
+    """Of matrices, in float32. `scale` is a static or a global one."""
     format, values = format_of(scheme), x.float()
     largest = torch.tensor(float(LARGEST[format.element]))
     peak = reduce_blocks(format, values.abs(), "amax")
@@ -198,15 +199,18 @@ def quantize(x, scheme, scale=None):
         scales, global_scale = None, scale
     if scales is None:
         scales = compute_scales(format, x, peak, global_scale)
-        scales = scales.float().to(SCALE_DTYPES[format.scale])
+        dtype = SCALE_DTYPES[format.scale]
+        scales = scales.float().to(dtype).float()
+        scales = scales.where(peak.isfinite() & ~scales.isinf(), torch.nan).to(dtype)
 
     steps = per_element(format, scales.float(), x.shape)
-    steps = steps.where(steps > 0, torch.inf)
+    steps = steps.where(steps != 0, torch.inf)
     if format.rounding == "ties_away":
         values = values * per_element(format, largest / peak.clamp(min=1e-10), x.shape)
     elif format.rounding == "reciprocal":
         top = torch.tensor(1.0) if global_scale is None else global_scale
-        values = values * (per_matrix(top, x.shape) / steps).nan_to_num(posinf=0)
+        factors = per_matrix(top, x.shape) / steps
+        values = values * factors.where(~factors.isinf(), 0)
     else:
         values = values / steps
     if format.rule == "asymmetric":

@@ -1,43 +1,36 @@
 """The definitions of the quantized ops, which kernels are compared with."""
 
-import dataclasses
-
-import numpy as np
 import pytest
+import torch
 
 import moe_mlir
-from number_formats import DTYPES, F32, LARGEST, WHOLE, Format
+import reference
+from quantization import SCALE_DTYPES, dequantize, encode, format_of, quantize, swizzle
 
-BF16 = DTYPES["bf16"]
-E8M0 = "f8E8M0FNU"
-TENSOR, ROW = (WHOLE, WHOLE), (1, WHOLE)
-
-FP8_TENSOR = Format("e4m3", TENSOR, rounding="reciprocal")
-FP8_GROUP = Format("e4m3", (1, 128), "clamped_max")
-FP8_BLOCK = Format("e4m3", (128, 128), "clamped_max")
-INT8_TOKEN = Format("int8", ROW, "clamped_max", "ties_away")
-INT4_OFFSET = Format("int4", ROW, "asymmetric", high_first=True)
-NVFP4 = Format("e2m1", (1, 16), "two_level", "reciprocal", "f8E4M3FN")
-MXFP4 = Format("e2m1", (1, 32), "mx_even", scale=E8M0)
+FP8 = torch.float8_e4m3fn
+TYPE_NAMES = {dtype: name for name, dtype in SCALE_DTYPES.items()}
+TYPE_NAMES |= {torch.int8: "i8", torch.uint8: "i8", torch.int32: "i32"}
+INT4_OFFSET = "int4_channel, rule = asymmetric, packing = high_first"
 
 
 class Program:
-    """Gathers ops on arrays, to be compiled at once and compared with `want`."""
+    """Gathers ops on tensors, to be compiled at once and compared with `want`."""
 
     def __init__(self):
         self.inputs, self.lines, self.results = [], [], []
 
     @staticmethod
-    def type_of(array):
-        name = next(name for name, dtype in DTYPES.items() if dtype == array.dtype)
-        return "tensor<" + "".join(f"{size}x" for size in array.shape) + name + ">"
+    def type_of(tensor):
+        return (
+            f"tensor<{'x'.join([*map(str, tensor.shape), TYPE_NAMES[tensor.dtype]])}>"
+        )
 
     def add(self, syntax, operands, want, region="", tolerance=0):
         names = [f"%arg{len(self.inputs) + i}" for i in range(len(operands))]
         results = [f"%r{len(self.results) + i}" for i in range(len(want))]
-        self.inputs += operands
-        self.results += [(syntax, array, tolerance) for array in want]
-        types = [", ".join(map(self.type_of, arrays)) for arrays in (operands, want)]
+        self.inputs += [operand.contiguous() for operand in operands]
+        self.results += [(syntax, tensor, tolerance) for tensor in want]
+        types = [", ".join(map(self.type_of, tensors)) for tensors in (operands, want)]
         self.lines.append(
             f"{', '.join(results)} = moe.{syntax.format(*names)}"
             f" : ({types[0]}) -> ({types[1]}) {region}"
@@ -52,97 +45,91 @@ class Program:
         results = moe_mlir.compile(source, target="cpu")(*self.inputs)
         for got, (syntax, want, tolerance) in zip(results, self.results, strict=True):
             if tolerance:
-                error = np.linalg.norm(got.astype(F32) - want.astype(F32), axis=-1)
-                limit = tolerance * np.linalg.norm(want.astype(F32), axis=-1)
-                assert (error <= limit).all(), syntax
+                assert reference.row_errors(got, want).max() <= tolerance, syntax
             elif want.itemsize == 1:
-                np.testing.assert_array_equal(got.view("u1"), want.view("u1"), syntax)
+                assert torch.equal(got.view(torch.uint8), want.view(torch.uint8)), (
+                    syntax
+                )
             else:
-                np.testing.assert_array_equal(got.astype(F32), want.astype(F32), syntax)
+                assert ((got == want) | got.isnan() & want.isnan()).all(), syntax
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
+def parts(tensor):
+    """The codes, and then the parameters."""
+    return [part for part in tensor if torch.is_tensor(part)]
 
 
-def slots(count):
-    return ", {}" * count
+def format_syntax(tensor):
+    """What stands for a tensor's format and parameters, in parentheses."""
+    return tensor.scheme + ", {}" * (len(parts(tensor)) - 1)
 
 
 def test_every_bf16_value():
-    x = np.arange(1 << 16, dtype=np.uint16).view(BF16).reshape(256, 256)
+    x = torch.arange(-(2**15), 2**15).short().view(torch.bfloat16).view(256, 256)
     program = Program()
-    for element in LARGEST:
-        format = Format(element, TENSOR)
-        with np.errstate(invalid="ignore"):
-            codes = format.encode(x.astype(F32))
+    for element in "e4m3", "e3m2", "e2m3", "e2m1", "int8", "int4":
         program.add(
-            f"quantize {{}} format({format}, {{}})", [x, np.ones((), F32)], [codes]
+            f"quantize {{}} format({element}, {{}})",
+            [x, torch.tensor(1.0)],
+            [encode(format_of(element), x.float())],
         )
     program.check()
 
 
-def awkward_rows(rng, dtype):
-    x = rng.normal(size=(2, 12, 200)) * np.logspace(-4, 4, 12)[:, None]
+def awkward_rows(dtype):
+    x = torch.randn(2, 12, 200) * torch.logspace(-4, 4, 12)[:, None]
     x[0, 1], x[0, 2, :64], x[0, 3] = 0, -0.0, x[0, 3] * 1e-36
-    x[1, 4, 7], x[1, 5, 150], x[1, 6] = np.nan, -np.inf, 3
-    x[0, 4, :6] = 127, 2.5, -2.5, 1.75, -0.5, 0.5
-    return x.astype(dtype)
+    x[1, 4, 7], x[1, 5, 150], x[1, 6] = torch.nan, -torch.inf, 3
+    x[0, 4, :6] = torch.tensor([127, 2.5, -2.5, 1.75, -0.5, 0.5])
+    return x.to(dtype)
 
 
 @pytest.mark.parametrize(
-    ("dtype", "formats"),
+    ("dtype", "schemes"),
     [
         (
-            BF16,
+            torch.bfloat16,
             [
-                FP8_TENSOR,
-                Format("e4m3", ROW, "clamped_scale"),
-                Format("e4m3", (1, 128), "power_of_two", scale=E8M0),
-                Format("int8", (1, 8), "max_in_input_type"),
-                INT8_TOKEN,
-                MXFP4,
-                Format("e3m2", (1, 32), "mx_even", scale=E8M0),
+                "fp8_tensor",
+                "fp8_token",
+                "fp8_group128, rule = power_of_two, scale = f8E8M0FNU",
+                "int8_tensor, block = [1, 8]",
+                "int8_token",
+                "mxfp4",
+                "mxfp6_e3m2",
             ],
         ),
         (
-            F32,
+            torch.float32,
             [
-                Format("e4m3", (4, 128), "clamped_max", offset=(3, 65), row_parts=2),
-                Format("int8", (1, 128), "clamped_max", "truncate"),
-                Format("int4", (WHOLE, 3), "max_or_one", scale="f16"),
+                "fp8_block128, block = [4, 128], offset = [3, 65], row_parts = 2",
+                "int8_group128",
+                "int4_channel, block = [*, 3], scale = f16",
                 INT4_OFFSET,
-                Format("e4m3", (1, 32), "mx_ceil", scale=E8M0),
-                Format("e2m3", (1, 32), "mx_floor", scale="bf16"),
+                "mxfp8",
+                "mxfp6_e2m3, rule = mx_floor, scale = bf16",
             ],
         ),
     ],
 )
-def test_rules_bit_for_bit(rng, dtype, formats):
-    x, program = awkward_rows(rng, dtype), Program()
-    for format in formats:
-        tensors = format.quantize(x)
-        program.add(f"quantize {{}} format({format})", [x], tensors)
+def test_rules_bit_for_bit(dtype, schemes):
+    x, program = awkward_rows(dtype), Program()
+    for scheme in schemes:
+        tensor = quantize(x, scheme)
+        program.add(f"quantize {{}} format({scheme})", [x], parts(tensor))
         program.add(
-            f"dequantize {{}} format({format}{slots(len(tensors) - 1)})",
-            tensors,
-            [format.dequantize(*tensors).astype(dtype)],
+            f"dequantize {{}} format({format_syntax(tensor)})",
+            parts(tensor),
+            [dequantize(tensor, torch.float32).to(dtype)],
         )
     program.check()
 
 
-def test_layouts(rng):
+def test_layouts():
     program = Program()
-    x = rng.normal(size=(2, 131, 70)).astype(BF16)
-    scale = np.array([300, 0.5], F32)
-    codes, scales = NVFP4.quantize(
-        np.pad(x, [(0, 0), (0, 0), (0, 10)]), scale[:, None, None]
-    )
-    padded = np.pad(scales.view("u1"), [(0, 0), (0, 125), (0, 3)]).view(scales.dtype)
-    tiles = (
-        padded.reshape(2, 2, 4, 32, 2, 4).transpose(0, 1, 4, 3, 2, 5).reshape(2, 256, 8)
-    )
+    x, scale = torch.randn(2, 131, 70).bfloat16(), torch.tensor([300, 0.5])
+    codes, scales, *_ = quantize(torch.nn.functional.pad(x, (0, 10)), "nvfp4", scale)
+    tiles = swizzle(scales)
     program.add(
         "quantize {} format(nvfp4, {}) alignment(40) swizzled",
         [x, scale],
@@ -152,111 +139,88 @@ def test_layouts(rng):
     program.add("unswizzle_scales {}, {} format(nvfp4)", [tiles, codes], [scales])
 
     # The second group is empty, and the last two rows are in none.
-    offsets, scales = np.array([2, 1, 5], np.int32), np.array([0.25, 9, 0.5], F32)
-    rows, per_row = x[0, :7].astype(F32), scales[[0, 0, 2, 2, 2, 2, 2], None]
-    codes = FP8_TENSOR.encode(np.where(np.arange(7)[:, None] < 5, rows / per_row, 0))
-    rows[6] = np.nan
+    offsets, scales = torch.tensor([2, 1, 5]).int(), torch.tensor([0.25, 9, 0.5])
+    rows, per_row = x[0, :7].float(), scales[[0, 0, 2, 2, 2, 2, 2], None]
+    codes = (rows / per_row).where(torch.arange(7)[:, None] < 5, 0).to(FP8)
+    rows[6] = torch.nan
     syntax = "quantize {} format(fp8_tensor, {}) offsets({})"
     program.add(syntax, [rows, scales, offsets], [codes])
-    values, codes = codes.astype(F32) * per_row, codes.copy()
-    codes[5] = np.nan
+    values, codes = codes.float() * per_row, codes.clone()
+    codes[5] = torch.nan
     program.add("de" + syntax, [codes, scales, offsets], [values])
     program.check()
 
 
 def test_scale_is_rounded_before_use_and_shards_start_mid_block():
     program = Program()
-    full = np.full((1, 128), 1, DTYPES["f8E4M3FN"])
     program.add(
         "quantize {} format(fp8_group128, rule = power_of_two)",
-        [np.full((1, 128), 3, F32)],
-        [np.full_like(full, 384), np.array([[2**-7]], F32)],
+        [torch.full((1, 128), 3.0)],
+        [torch.full((1, 128), 384.0).to(FP8), torch.tensor([[2**-7]])],
     )
-    x, ones = np.ones((1, 192), F32), np.ones((1, 192), full.dtype)
-    for offset, scales, want in (0, [1, 2], 256), (64, [2, 3], 512):
+    x = torch.ones(1, 192)
+    for offset, scales, want in (0, [1.0, 2.0], 256.0), (64, [2.0, 3.0], 512.0):
         program.add(
             "grouped_gemm {}, {} "
             f"weight_format(fp8_block128, offset = [0, {offset}], {{}})",
-            [x, ones, np.array([scales], F32)],
-            [np.array([[want]], F32)],
+            [x, x.to(FP8), torch.tensor([scales])],
+            [torch.tensor([[want]])],
         )
     program.check()
 
 
-def test_grouped_gemm(rng):
+def test_grouped_gemm():
     program = Program()
-    offsets, bias = np.array([5, 5, 8], np.int32), rng.normal(size=(3, 50)).astype(F32)
-    experts = np.array([0] * 5 + [2] * 3)
-    x, w = (
-        rng.normal(size=(9, 192)).astype(F32),
-        rng.normal(size=(3, 50, 192)).astype(F32),
-    )
-    for x_format, w_format in (FP8_GROUP, FP8_BLOCK), (INT8_TOKEN, INT4_OFFSET):
-        (x_codes, x_scales), (w_codes, *parameters) = (
-            x_format.quantize(x),
-            w_format.quantize(w),
-        )
-        want = np.zeros((9, 50))
-        want[:8] = bias[experts] + np.einsum(
-            "mk,mnk->mn",
-            x_format.emulate(x)[:8],
-            w_format.emulate(w)[experts],
-            dtype="f8",
-        )
+    offsets, bias = torch.tensor([5, 5, 8]).int(), torch.randn(3, 50)
+    for schemes in ("fp8_group128", "fp8_block128"), ("int8_token", INT4_OFFSET):
+        x, w = map(quantize, (torch.randn(9, 192), torch.randn(3, 50, 192)), schemes)
+        want = reference.grouped_gemm(dequantize(x), dequantize(w), offsets, bias)
         program.add(
-            f"grouped_gemm {{}}, {{}}, {{}} bias({{}}) input_format({x_format}, {{}}) "
-            f"weight_format({w_format}{slots(len(parameters))})",
-            [x_codes, w_codes, offsets, bias, x_scales, *parameters],
-            [want.astype(F32)],
+            "grouped_gemm {}, {}, {} bias({}) "
+            f"input_format({format_syntax(x)}) weight_format({format_syntax(w)})",
+            [x.codes, w.codes, offsets, bias, *parts(x)[1:], *parts(w)[1:]],
+            [want.float()],
             tolerance=1e-5,
         )
     program.check()
 
 
-def test_layers(rng):
+def test_layers():
     product = """{ ^bb0(%gate: f32, %up: f32):
       %product = arith.mulf %gate, %up : f32
       moe.yield %product : f32 }"""
-    program = Program()
-    x = rng.normal(size=(6, 64)).astype(F32)
-    ids = np.array([[0, 2], [2, 0], [2, 2], [7, 0], [0, 2], [-1, 2]], np.int32)
-    live, experts = (ids >= 0) & (ids < 3), ids.clip(0, 2)
+    program, x = Program(), torch.randn(6, 64)
+    ids = torch.tensor([[0, 2], [2, 0], [2, 2], [7, 0], [0, 2], [-1, 2]]).int()
+    live, experts = (ids >= 0) & (ids < 3), ids.clamp(0, 2)
 
-    def add(options, operands, rows, gate_up, down, emulate_inner):
-        gate, up = np.split(np.einsum("tkh,tknh->tkn", rows, gate_up[experts]), 2, -1)
-        inner = emulate_inner((gate * up * live[..., None]).astype(F32))
-        want = np.einsum("tki,tkni->tkn", inner, down[experts]).astype(F32)
-        syntax = "dispatch_ffn_combine {}, {} experts({}, {}) " + options
-        program.add(syntax, [operands[0], ids, *operands[1:]], [want], product, 1e-4)
+    # Gate and up have their own global scales.
+    global_scale = torch.tensor([[1, 4], [2, 3], [8, 0.5]])
+    gate_up = quantize(torch.randn(3, 64, 64), "nvfp4, row_parts = 2", global_scale)
+    down = quantize(torch.randn(3, 40, 32), "mxfp4")
 
-    # Gate and up have their own global scales, and the tokens arrive as codes.
-    halves = dataclasses.replace(NVFP4, row_parts=2)
-    global_scale = np.array([[1, 4], [2, 3], [8, 0.5]], F32)
-    gate_up = halves.quantize(rng.normal(size=(3, 64, 64)).astype(F32))
-    down = MXFP4.quantize(rng.normal(size=(3, 40, 32)).astype(F32))
-    tokens = FP8_GROUP.quantize(x)
-    gate_up_values = halves.dequantize(
-        *gate_up, global_scale=global_scale.repeat(32, 1)[..., None]
-    )
-    matrices = gate_up_values.astype("f8"), MXFP4.dequantize(*down).astype("f8")
-    weights = f"w_gate_up_format({halves}, {{}}, {{}})", "w_down_format(mxfp4, {})"
-    add(
-        f"input_format(fp8_group128, {{}}) {weights[0]} "
-        f"inner_format(fp8_tensor) {weights[1]}",
-        [tokens[0], gate_up[0], down[0], tokens[1], gate_up[1], global_scale, down[1]],
-        FP8_GROUP.emulate(x)[:, None].repeat(2, 1),
-        *matrices,
-        lambda inner: FP8_TENSOR.emulate(inner.reshape(12, 32)).reshape(inner.shape),
-    )
+    def add(input, scheme, scales, rows, inner_scheme):
+        both = torch.einsum("tkh,tknh->tkn", rows, dequantize(gate_up)[experts])
+        gate, up = both.chunk(2, -1)
+        inner = (gate * up * live[..., None]).float().flatten(0, 1)
+        inner = dequantize(quantize(inner, inner_scheme)).view_as(gate)
+        want = torch.einsum("tki,tkni->tkn", inner, dequantize(down)[experts])
+        syntax = (
+            "dispatch_ffn_combine {}, {} experts({}, {}) "
+            f"input_format({scheme}, {{}}) w_gate_up_format({format_syntax(gate_up)}) "
+            f"inner_format({inner_scheme}) w_down_format({format_syntax(down)})"
+        )
+        operands = [input, ids, gate_up.codes, down.codes, scales]
+        operands += [*parts(gate_up)[1:], down.scales]
+        program.add(syntax, operands, [want.float()], product, 1e-4)
+
+    # The tokens arrive as codes.
+    tokens = quantize(x, "fp8_group128")
+    rows = dequantize(tokens)[:, None].expand(-1, 2, -1)
+    add(tokens.codes, tokens.scheme, tokens.scales, rows, "fp8_tensor")
 
     # Each expert has its own static scale for the tokens.
-    scales = np.array([2**-8, 1, 2**-3], F32)
+    scales = torch.tensor([2**-8, 1, 2**-3])
     per_slot = scales[experts][..., None]
-    add(
-        f"input_format(fp8_tensor, {{}}) {weights[0]} inner_format(mxfp4) {weights[1]}",
-        [x, gate_up[0], down[0], scales, gate_up[1], global_scale, down[1]],
-        FP8_TENSOR.encode(x[:, None] / per_slot).astype(F32) * per_slot,
-        *matrices,
-        MXFP4.emulate,
-    )
+    rows = encode(format_of("e4m3"), x[:, None] / per_slot).double() * per_slot
+    add(x, "fp8_tensor", scales, rows, "mxfp4")
     program.check()
