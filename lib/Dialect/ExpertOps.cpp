@@ -408,8 +408,8 @@ static void checkFormats(OpChecker &check, DispatchFFNCombineOp op) {
   FormatAttr gateUp = op.getWGateUpFormatAttr(), down = op.getWDownFormatAttr();
   OpChecker::Option hasGateUp("w_gate_up_format", gateUp),
       hasDown("w_down_format", down);
-  check.needs({"input_format", input}, hasGateUp);
-  check.needs({"inner_format", inner}, hasDown);
+  if (holdsCodes(op.getInput()))
+    check.needs({"input_format", input}, hasGateUp);
   check.excludes(hasGateUp, {"transposed", op.getTransposed()});
   check.excludes(hasDown, {"transposed", op.getTransposed()});
   check.rowFormat("input_format", input);

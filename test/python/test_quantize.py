@@ -132,6 +132,13 @@ def test_nan_spoils_only_its_block(device):
     torch.testing.assert_close(got, clean, rtol=0, atol=0, equal_nan=True)
 
 
+def test_emulating_a_packed_scheme_takes_an_odd_width(device):
+    x = varied(5, 33)
+    padded = quantization.quantize(torch.nn.functional.pad(x, (0, 1)), "mxfp4")
+    want = dequantize(padded, torch.float32)[:, :33].bfloat16()
+    assert_same(ops.fake_quantize(x.to(device), "mxfp4"), want)
+
+
 def test_a_tensor_of_any_rank_has_one_scale(device):
     x = varied(6, 37, dtype="f16")
     want = quantization.quantize(x, "int8_tensor")
@@ -151,6 +158,13 @@ def test_scales_of_each_expert(device):
         x.view(12, 32), "fp8_tensor", scale=given, offsets=offsets
     )
     assert_same(ragged, dequantize(want, torch.float32).view(12, 32))
+
+
+def test_batched_global_scales():
+    x, scales = varied(3, 4, 32), spread(3)
+    batched = ops.normalize_batched_scales_shape(scales, 3)
+    want = quantization.quantize(x, "nvfp4", scales)
+    assert_same(ops.quantize(x, "nvfp4", scale=batched)[1], want.scales)
 
 
 def test_swizzle_and_alignment(device):

@@ -144,7 +144,8 @@ def quantized_rows(rows, scheme, scale, offsets):
 class Experts:
     """`scales` is the shape of the activations' given scales.
 
-    `shard` is how far into its first block the inner axis starts.
+    `shard` is how far into its first block the inner axis starts. With
+    `has_floats`, the op gets the weights' values and not their codes.
     """
 
     weight: str
@@ -158,6 +159,7 @@ class Experts:
     scales: tuple | None = None
     shard: int = 0
     input_is_codes: bool = False
+    has_floats: bool = False
 
 
 LAYERS = {
@@ -202,6 +204,8 @@ LAYERS = {
     "nvfp4-unscaled": Experts("nvfp4", "nvfp4", 128, 128),
     "mxfp6": Experts("mxfp6_e3m2", "mxfp6_e2m3", 192, 128, dtype="f16"),
     "mxfp8": Experts("mxfp8", "mxfp8", 256, 192, "interleaved"),
+    "floats-mxfp4": Experts("mxfp4", "mxfp4", 256, 192, has_floats=True),
+    "floats-fp8": Experts("mxfp4", "fp8_token", 200, 72, "two", has_floats=True),
 }
 
 
@@ -220,6 +224,8 @@ def random_experts(case):
     for name, (scheme, n, k) in shapes.items():
         options[f"w_{name}"] = weight = random_weight(scheme, 4, n, k)
         exact[f"w_{name}"] = dequantize(weight)
+        if case.has_floats:
+            options[f"w_{name}"] = exact[f"w_{name}"].to(DTYPES[case.dtype])
         if case.bias:
             bias = (torch.randn(4, n) / 2).to(DTYPES[case.bias])
             options[f"b_{name}"] = exact[f"b_{name}"] = bias
@@ -278,7 +284,7 @@ def emulate(case, x, ids, weights, options, exact):
     return total.to(outputs.dtype).double()
 
 
-@pytest.mark.parametrize("case", sample(LAYERS, "fp8-block-shard"))
+@pytest.mark.parametrize("case", sample(LAYERS, "fp8-block-shard", "floats-mxfp4"))
 def test_layer(device, case):
     """Requantizing flips codes, so the measure is the error that it causes."""
     options, exact = random_experts(case)

@@ -179,9 +179,6 @@ MISTAKES = {
         w_up=CODES.float(), activation="swiglu"
     ),
     "act_scheme must be one of": lambda: layer(act_scheme="fp7"),
-    "act_scheme needs a quantized w_gate_up": lambda: layer(
-        CODES.float(), act_scheme="fp8_token"
-    ),
     "act_scheme must have blocks within a row": lambda: layer(
         act_scheme="fp8_block128"
     ),

@@ -227,10 +227,10 @@ def MoE_DispatchFFNCombineOp
       describes them, and the type of `input` above is that of `result` (`bf16`
       is inferred) if `input` is codes. With `w_down_format`, `result` may be of
       any floats, and slots and `addend` follow it.
-    - (C12) `input_format` needs `w_gate_up_format`, and `inner_format` needs
-      `w_down_format`; either of the latter excludes `transposed`. Blocks of
-      `input` and the activation are within a row or the whole tensor, and only
-      in that case may floats be given their scales, as a scalar or `[E]`.
+    - (C12) An `input` of codes needs `w_gate_up_format`. That and
+      `w_down_format` each exclude `transposed`. Blocks of `input` and the
+      activation are within a row or the whole tensor, and only in that case may
+      floats be given their scales, as a scalar or `[E]`.
 
     ```mlir
     %routed = moe.dispatch_ffn_combine %x, %ids weights(%weights)

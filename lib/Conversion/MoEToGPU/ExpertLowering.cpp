@@ -40,7 +40,7 @@ static void describePlans(Location loc, ArrayRef<GemmRegime> regimes,
 
 /// Tells whether one would expect 8-bit products of these formats.
 static bool suggestsBytes(FormatAttr input, FormatAttr weights) {
-  if (!input || input.hasMXRule())
+  if (!input || !weights || input.hasMXRule())
     return false;
   if (input.getElement() == Element::Int8)
     return weights.isInteger();
@@ -236,6 +236,11 @@ LogicalResult OpLowering::lower(DispatchFFNCombineOp op) {
                  ? checkHalfType(op, "result", op.getResult())
                  : checkHalfType(op, "input", op.getInput())))
     return failure();
+  // A kernel finds the parameters of both at the same offsets.
+  if (op.getWUp() && !llvm::equal(op.getWUpParameters().getTypes(),
+                                  op.getWGateUpParameters().getTypes()))
+    return op.emitOpError("on the GPU expects the parameters of 'w_up' to "
+                          "have the shapes of those of 'w_gate_up'");
   std::optional<ScalarFunction> activation =
       ScalarFunction::expand(op.getActivation());
   if (!activation)

@@ -152,19 +152,20 @@ def add_quantizer(
     keyword: str,
     scheme: tuple[str, Any],
     scale: tuple[str, Any],
-    weight: Codes,
-    experts: Size | None,
+    axis: str,
+    weight: Codes | None,
 ) -> None:
-    """Writes how a layer quantizes the floats that it multiplies by `weight`.
+    """Writes how a layer quantizes the floats that it multiplies along `axis`.
 
-    `scheme` and `scale` are each a parameter's name and its value.
+    `scheme` and `scale` are each a parameter's name and its value. `weight` is None
+    if the matrix holds floats.
     """
-    format = parse_scheme(*scheme)
+    format, experts = parse_scheme(*scheme), op.sizes.get("E")
     check_row_format(scheme[0], format)
-    if format.offset == (0, 0) and format.block[1] != WHOLE:
+    if weight and format.offset == (0, 0) and format.block[1] != WHOLE:
         # In a shard, the blocks of both operands then end together.
         format = format._replace(offset=(0, weight.format.offset[1] % format.block[1]))
-    check_division(f"the input of {weight.name}", format, weight.sizes)
+    check_division(f"what {scheme[0]} quantizes", format, [op.size(axis)])
     if format.has_global_scale:
         scale = scale[0], op.graph.one() if scale[1] is None else scale[1]
     elif not format.is_per_tensor or format.has_zero_points:

@@ -67,12 +67,11 @@ class _Experts:
         experts = ffn.sizes.get("E")
 
         def quantize(
-            keyword: str, scheme: str, scale: str, name: str, weight: Codes | None
+            keyword: str, scheme: str, scale: str, axis: str, weight: Codes | None
         ) -> None:
             if getattr(self, scheme) not in (None, "none"):
                 options = [(key, getattr(self, key)) for key in (scheme, scale)]
-                codes = needs_quantized(scheme, name, weight)
-                add_quantizer(ffn, keyword, options[0], options[1], codes, experts)
+                add_quantizer(ffn, keyword, options[0], options[1], axis, weight)
             elif getattr(self, scale) is not None:
                 raise ValueError(f"{scale} needs {scheme}")
 
@@ -82,15 +81,13 @@ class _Experts:
                 raise ValueError("a quantized x excludes act_scale")
             self._input.add_format(ffn, "input_format", None)
         else:
-            quantize(
-                "input_format", "act_scheme", "act_scale", "w_gate_up", self._gate_up
-            )
+            quantize("input_format", "act_scheme", "act_scale", "H", self._gate_up)
         if self._gate_up:
             self._gate_up.add_format(ffn, "w_gate_up_format", experts)
         if self._up:
             self._up.add_parameters(ffn, experts, "w_up_parameters({}")
         inner = "act_scheme" if self.inner_scheme is None else "inner_scheme"
-        quantize("inner_format", inner, "inner_scale", "w_down", self._down)
+        quantize("inner_format", inner, "inner_scale", "I", self._down)
         if self._down:
             self._down.add_format(ffn, "w_down_format", experts)
 
@@ -155,7 +152,7 @@ def dispatch_ffn_combine(
     `expert_map`, `capacity` and `order` are those of `permute`. A slot that it
     would give no row adds exactly nothing.
 
-    The matrices may be quantized. `act_scheme` then says how the inputs of both
+    The matrices may be quantized. `act_scheme` says how the inputs of both
     products are quantized, unless `x` already is; `inner_scheme`, which may be
     "none", overrides it for the second. `act_scale` and `inner_scale` are static
     or global scales: a scalar or [E]. `out_dtype` is by default that of `x`.

@@ -162,23 +162,33 @@ def round_trip(
     scale: Tensor | None = None,
     zero_point: Tensor | None = None,
     offsets: Tensor | None = None,
+    alignment: int | None = None,
 ) -> Tensor:
-    results = quantize_blocks(x, scheme, scale, zero_point, offsets)
+    results = quantize_blocks(x, scheme, scale, zero_point, offsets, False, alignment)
     quantized = as_quantized(results, scheme, scale, zero_point)
     dtype = x.dtype_name
     return dequantize_blocks(*quantized, offsets, dtype)
+
+
+def contiguous(tensor: Any) -> Any:
+    if hasattr(tensor, "contiguous"):
+        return tensor.contiguous()
+    return tensor if tensor.flags.c_contiguous else tensor.copy(order="C")
 
 
 def as_rows(tensor: Any) -> Any:
     return tensor.reshape(math.prod(tensor.shape[:-1]), math.prod(tensor.shape[-1:]))
 
 
-def _scalar_if_single(format: Format, parameter: Any) -> Any:
-    """Libraries keep one scale as [], [1] or [1, 1]."""
+def _squeezed(format: Format, parameter: Any) -> Any:
+    """Libraries keep one scale as [1] or [1, 1] too, and the experts' as [E, 1, 1]."""
+    if not hasattr(parameter, "reshape"):
+        return parameter
     is_per_matrix = format.is_per_tensor or format.has_global_scale
-    is_single = hasattr(parameter, "reshape") and math.prod(parameter.shape) == 1
-    if is_per_matrix and is_single:
+    if is_per_matrix and math.prod(parameter.shape) == 1:
         return parameter.reshape(())
+    if format.has_global_scale and tuple(parameter.shape[1:]) == (1, 1):
+        return parameter.reshape(-1)
     return parameter
 
 
@@ -217,7 +227,7 @@ def quantize(
     `swizzle`, the scales are as `swizzle_scales` returns them.
     """
     format = parse_scheme("scheme", scheme)
-    given = [_scalar_if_single(format, value) for value in (scale, zero_point)]
+    given = [_squeezed(format, value) for value in (scale, zero_point)]
     rows = _as_matrix(format, x, scale)
     results = quantize_blocks(
         rows, scheme, given[0], given[1], offsets, swizzle, alignment
@@ -226,8 +236,8 @@ def quantize(
     if rows is not x:
         codes = codes.reshape(*x.shape[:-1], codes.shape[-1])
     if scale is None:
-        scales = _scalar_if_single(format, scales)
-        zero_points = _scalar_if_single(format, zero_points)
+        scales = _squeezed(format, scales)
+        zero_points = _squeezed(format, zero_points)
     return (codes, scales) if zero_points is None else (codes, scales, zero_points)
 
 
@@ -247,9 +257,9 @@ def dequantize(
     """
     format = parse_scheme("scheme", scheme)
     if format.is_per_tensor:
-        scales = _scalar_if_single(format, scales)
-        zero_points = _scalar_if_single(format, zero_points)
-    global_scale = _scalar_if_single(format, global_scale)
+        scales = _squeezed(format, scales)
+        zero_points = _squeezed(format, zero_points)
+    global_scale = _squeezed(format, global_scale)
     rows = _as_matrix(format, codes, scales)
     values = dequantize_blocks(
         rows, scales, scheme, zero_points, global_scale, offsets, out_dtype
@@ -267,9 +277,15 @@ def fake_quantize(
 ) -> Tensor:
     """`quantize`, and then `dequantize` to the dtype of `x`."""
     format = parse_scheme("scheme", scheme)
-    given = [_scalar_if_single(format, value) for value in (scale, zero_point)]
+    given = [_squeezed(format, value) for value in (scale, zero_point)]
     rows = _as_matrix(format, x, scale)
-    values = round_trip(rows, scheme, given[0], given[1], offsets)
+    width = (1, *getattr(x, "shape", ()))[-1]
+    # A column of zeros completes the last byte, and changes no symmetric scale.
+    is_odd = width % format.codes_per_byte != 0
+    pads = is_odd and not format.has_zero_points and not isinstance(x, Value)
+    values = round_trip(rows, scheme, given[0], given[1], offsets, 2 if pads else None)
+    if pads:
+        values = contiguous(values[..., :width])
     return values if rows is x else values.reshape(x.shape)
 
 

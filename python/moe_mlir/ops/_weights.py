@@ -11,14 +11,8 @@ from .._op import Tensor, is_dynamo_compiling
 from .._operands import common_framework
 from .._quantized import QuantizedTensor
 from ._codes import Codes, check_division
-from ._quantization import as_bytes, as_quantized, quantize_blocks
+from ._quantization import as_bytes, as_quantized, contiguous, quantize_blocks
 from ._setup import stack
-
-
-def _contiguous(tensor: Any) -> Any:
-    if hasattr(tensor, "contiguous"):
-        return tensor.contiguous()
-    return tensor if tensor.flags.c_contiguous else tensor.copy(order="C")
 
 
 def _stacked(name: str, value: Any, none_is_zero: bool = False) -> Any:
@@ -37,7 +31,7 @@ def _spread(parameter: Any, shape: tuple[int, ...]) -> Any:
     if any(size not in (1, full) for size, full in zip(sizes, shape, strict=True)):
         return parameter  # It is refused with the shape that the caller knows.
     spread = library_of(parameter).broadcast_to(parameter.reshape(sizes), shape)
-    return _contiguous(spread)
+    return contiguous(spread)
 
 
 def _tensors(weight: QuantizedTensor) -> dict[str, Any]:
@@ -109,7 +103,7 @@ def prepare_weight(
         )
     if weight.zero_points is not None and not format.rule:
         weight = weight._replace(scheme=scheme + ", rule = asymmetric")
-    parts = {name: _contiguous(part) for name, part in _tensors(weight).items()}
+    parts = {name: contiguous(part) for name, part in _tensors(weight).items()}
     return _checked(weight._replace(**parts))
 
 
@@ -128,7 +122,7 @@ def quantize_weight(w: Tensor, scheme: str) -> QuantizedTensor:
     if not is_dynamo_compiling():
         check, value = OpBuilder("weight"), Graph({"w": w}).arguments["w"]
         check.operand("w", value, "NK" if len(value.shape) == 2 else "ENK", FLOATS)
-    matrix = _contiguous(w.detach() if hasattr(w, "detach") else w)
+    matrix = contiguous(w.detach() if hasattr(w, "detach") else w)
     scale = _global_scale(matrix, format) if format.has_global_scale else None
     return as_quantized(quantize_blocks(matrix, scheme, scale), scheme, scale)
 
@@ -154,10 +148,10 @@ def shard_weight(
 
     def cut(tensor: Any, span: slice) -> Any:
         if index:
-            return _contiguous(tensor[..., span])
+            return contiguous(tensor[..., span])
         *experts, _, columns = tensor.shape
         halves = tensor.reshape(*experts, parts, -1, columns)[..., span, :]
-        return _contiguous(halves).reshape(*experts, -1, columns)
+        return contiguous(halves).reshape(*experts, -1, columns)
 
     codes = cut(weight.codes, slice(start // packed, stop // packed))
     if (block := format.block[index]) == WHOLE:
