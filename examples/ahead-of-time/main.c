@@ -76,10 +76,12 @@ static void drawTokens(void) {
 
 /// The memory stays allocated until the program ends.
 static void *allocate(int32_t device, size_t size) {
-  static void *memory;
-  if (device != MOE_DEVICE_CPU)
+  void *memory = NULL;
+  if (device == MOE_DEVICE_CPU)
+    memory = malloc(size);
+  else
     check(moeDeviceAllocate(device, size, &memory));
-  else if (!(memory = malloc(size)))
+  if (size && !memory)
     fail("out of memory");
   return memory;
 }
