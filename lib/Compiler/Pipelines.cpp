@@ -36,7 +36,7 @@ void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
                              StringRef target) {
   // First, since upstream's passes give up on unregistered ops with regions.
   pm.addPass(createUnwrapIREEPass());
-  pm.addPass(createRaisePass({options.remarks, /*rejectUnregistered=*/true}));
+  pm.addPass(createRaisePass({options.remarks, /*removeForeignOps=*/true}));
   pm.addPass(createInlinerPass());
   pm.addPass(createSymbolDCEPass());
   // A tensor.dim would count as a use of what could be fused.

@@ -153,6 +153,32 @@ class Stacked(Block):
         return sum(weights[:, j, None] * y[:, j] for j in range(self.k))
 
 
+class Decoder(Block):
+    """Gathered, between a norm and a residual, with the token axes kept apart."""
+
+    shapes = "router:EH gain:H gate_up:EGH down:EHI"
+
+    def forward(self, x):
+        weights, ids = self.route(x)
+        rows = functional.rms_norm(x, x.shape[-1:], self.gain, 1e-6)
+        both = torch.einsum("bth,btkgh->btkg", rows, self.gate_up[ids])
+        gate, up = both.chunk(2, -1)
+        y = torch.einsum("btki,btkhi->btkh", functional.silu(gate) * up, self.down[ids])
+        return x + 0.5 * (weights.unsqueeze(-2) @ y)[:, :, 0]
+
+
+class Grouped(Gathered):
+    """Chooses among the best pairs of experts, by a mask that is not raised."""
+
+    def route(self, x):
+        scores = functional.linear(x, self.router).float().softmax(-1)
+        pairs = scores.unflatten(1, (-1, 2))
+        best = pairs[..., 0].topk(self.k).indices
+        mask = torch.zeros_like(pairs[..., 0]).scatter(1, best, 1.0)
+        weights, ids = (pairs * mask[..., None]).flatten(1).topk(self.k)
+        return weights.to(x.dtype), ids
+
+
 class Fixture(NamedTuple):
     name: str
     make: type
@@ -177,6 +203,8 @@ SMALL = [
     Fixture("batched_mm_iree", batched_mm, "iree", tokens=(None, None)),
     Fixture("tiled_iree", Tiled, "iree", tokens=(3, None)),
     Fixture("biased_iree", Biased, "iree", torch.float16, tokens=(None, None)),
+    Fixture("decoder", Decoder, "torch-mlir", tokens=(1, None)),
+    Fixture("grouped", Grouped, "torch-mlir"),
     Fixture("one_hot", OneHot, "torch-mlir", torch.float32),
     Fixture("loop", Loop, "torch-mlir", torch.float32, sizes=Sizes(experts=3)),
     Fixture("stacked", Stacked, "torch-mlir", torch.float32, sizes=Sizes(experts=3)),

@@ -8,6 +8,7 @@ add_moe_library(MoELinalgToMoE
   Operands.cpp
   Projection.cpp
   Raise.cpp
+  Scatter.cpp
   Sizes.cpp
   Terms.cpp
   Unrolled.cpp

@@ -377,8 +377,7 @@ Operation *Experts::raise() {
     permute.getWeightsMutable().assign(onInput);
   // Last, as it replaces the ids that the others may have used.
   if (gating)
-    onOutput = sizes.reshape(b, gating->build(sizes).getWeights(),
-                             {token->extent, slot->extent});
+    onOutput = gating->build(sizes).getWeights();
 
   auto project = [&](Value rows, const Linear &linear) -> Value {
     return buildGemm(b, sizes, rows, linear.matrices, linear.bias,

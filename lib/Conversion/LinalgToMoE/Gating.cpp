@@ -22,6 +22,10 @@ static TopKGatingOp buildGating(ImplicitLocOpBuilder &b, Value logits,
   return gating;
 }
 
+static Shape flattenTokens(ArrayRef<Size> shape) {
+  return {getVolume(shape.drop_back()), shape.back()};
+}
+
 //===----------------------------------------------------------------------===//
 // Sorts
 //===----------------------------------------------------------------------===//
@@ -265,7 +269,7 @@ std::optional<Gating> Gating::match(Algebra &algebra, const Product &weight,
 
 TopKGatingOp Gating::build(SizeAnalysis &sizes) {
   ImplicitLocOpBuilder b(topK.getLoc(), topK);
-  Shape shape = sizes.getShape(topK.getLogits());
+  Shape shape = flattenTokens(sizes.getShape(topK.getLogits()));
   Value biases = bias ? bias->build(b, sizes) : nullptr;
   Value source = logits.isInOrder() ? logits.tensor : logits.build(b, sizes);
   TopKGatingOp gating =
@@ -283,7 +287,7 @@ TopKGatingOp Gating::build(SizeAnalysis &sizes) {
 
 TopKGatingOp raising::raiseWeights(Algebra &algebra, TopKGatingOp topK) {
   // Weights are reached through tensors that are no larger than they are.
-  Shape shape = algebra.sizes.getShape(topK.getWeights());
+  Shape shape = flattenTokens(algebra.sizes.getShape(topK.getWeights()));
   Size volume = getVolume(shape);
   auto getVolumeOf = [&](Value tensor) {
     return getVolume(algebra.sizes.getShape(tensor));
@@ -302,9 +306,7 @@ TopKGatingOp raising::raiseWeights(Algebra &algebra, TopKGatingOp topK) {
     return rhs.getDefiningOp()->isBeforeInBlock(lhs.getDefiningOp());
   });
   const Variable *slot = algebra.createVariable(topK.getK());
-  Choice choice{topK,
-                algebra.createVariable(getVolume(ArrayRef(shape).drop_back())),
-                slot};
+  Choice choice{topK, algebra.createVariable(shape.front()), slot};
   for (Value tensor : candidates) {
     if (!isSupportedFloat(getElementTypeOrSelf(tensor)) || tensor.use_empty() ||
         getVolumeOf(tensor) != volume)
@@ -327,10 +329,9 @@ TopKGatingOp raising::raiseWeights(Algebra &algebra, TopKGatingOp topK) {
 //===----------------------------------------------------------------------===//
 
 GroupedGemmOp raising::raiseRouter(Algebra &algebra, TopKGatingOp gating) {
-  Shape shape = algebra.sizes.getShape(gating.getLogits());
+  Shape shape = flattenTokens(algebra.sizes.getShape(gating.getLogits()));
   const Variable *expert = algebra.createVariable(shape.back());
-  const Variable *token =
-      algebra.createVariable(getVolume(ArrayRef(shape).drop_back()));
+  const Variable *token = algebra.createVariable(shape.front());
   const Term *logit = algebra.getElementAt(
       gating.getLogits(), Index(token) * expert->extent + expert);
   std::optional<Stored> logits = Stored::find(algebra, logit, {token, expert});
@@ -358,7 +359,6 @@ GroupedGemmOp raising::raiseRouter(Algebra &algebra, TopKGatingOp gating) {
   GroupedGemmOp gemm = buildGemm(
       b, algebra.sizes, input->build(b, algebra.sizes), *matrix, bias,
       /*offsets=*/nullptr, type == matrixType ? type : b.getF32Type());
-  replaceTensor(b, algebra.sizes, logits->tensor, gemm,
-                {token->extent, expert->extent});
+  replaceTensor(b, algebra.sizes, logits->tensor, gemm, shape);
   return gemm;
 }

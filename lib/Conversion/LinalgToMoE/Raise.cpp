@@ -59,7 +59,8 @@ struct RaisePass final : moe::impl::RaisePassBase<RaisePass> {
 /// Raises what lies in one block.
 class BlockRaiser {
 public:
-  BlockRaiser(Block &block, bool remarks) : block(block), remarks(remarks) {}
+  BlockRaiser(Block &block, const RaisePassOptions &options)
+      : block(block), options(options) {}
 
   /// Returns whether anything changed.
   bool run();
@@ -69,6 +70,8 @@ private:
   void raiseLayers();
   void raiseGatings();
   void explainScatters();
+  void expandScatters();
+  void removeWholeSlices();
 
   Algebra &getAlgebra();
   /// Erases what a replacement has left dead, and all that is known of it.
@@ -76,7 +79,7 @@ private:
   void report(Location loc, const Twine &outcome, const NearMiss &miss);
 
   Block &block;
-  bool remarks;
+  RaisePassOptions options;
   bool changed = false;
   bool hasMissedLayer = false;
   std::unique_ptr<Algebra> algebra;
@@ -150,7 +153,7 @@ void BlockRaiser::raiseLayers() {
                  "raised the experts, but their matrices are "
                  "copied in each call, since the experts' axis is "
                  "not the outermost");
-    else if (remarks)
+    else if (options.remarks)
       emitRemark(op->getLoc(), "raised the experts");
     simplifySizes(block);
     op = experts.raise();
@@ -171,9 +174,6 @@ void BlockRaiser::raiseGatings() {
   raiseEach([&](TopKGatingOp gating) {
     return raiseRouter(getAlgebra(), gating) != nullptr;
   });
-  if (remarks && changed)
-    for (TopKGatingOp gating : block.getOps<TopKGatingOp>())
-      emitRemark(gating.getLoc(), describe(gating));
 }
 
 void BlockRaiser::explainScatters() {
@@ -192,12 +192,32 @@ void BlockRaiser::explainScatters() {
   }
 }
 
+void BlockRaiser::expandScatters() {
+  while (llvm::any_of(
+      block, [&](Operation &op) { return expandScatter(getAlgebra(), &op); }))
+    commit();
+}
+
+/// Upstream keeps a slice of all of a dynamic axis, and it would stop fusion.
+void BlockRaiser::removeWholeSlices() {
+  SizeAnalysis &sizes = getAlgebra().sizes;
+  for (auto slice : block.getOps<tensor::ExtractSliceOp>())
+    if (slice.getType() == slice.getSourceType() && slice.hasUnitStride() &&
+        sizes.getShape(slice) == sizes.getShape(slice.getSource()))
+      slice.replaceAllUsesWith(slice.getSource());
+  commit();
+}
+
 bool BlockRaiser::run() {
   raiseSorts();
   raiseLayers();
   raiseGatings();
   if (!hasMissedLayer)
     explainScatters();
+  if (options.removeForeignOps)
+    expandScatters();
+  if (changed)
+    removeWholeSlices();
   return changed;
 }
 
@@ -225,13 +245,17 @@ void RaisePass::runOnOperation() {
   });
   bool changed = false;
   for (Block *block : blocks)
-    changed |= BlockRaiser(*block, remarks).run();
+    changed |= BlockRaiser(*block, {remarks, removeForeignOps}).run();
 
   if (changed) {
     IRRewriter rewriter(&getContext());
     DominanceInfo dominance;
     eliminateCommonSubExpressions(rewriter, dominance, getOperation());
+    if (remarks)
+      getOperation()->walk([](TopKGatingOp gating) {
+        emitRemark(gating.getLoc(), describe(gating));
+      });
   }
-  if (rejectUnregistered && failed(rejectUnregisteredOps(getOperation())))
+  if (removeForeignOps && failed(rejectUnregisteredOps(getOperation())))
     signalPassFailure();
 }

@@ -31,7 +31,8 @@ struct Gating {
   static std::optional<Gating> match(Algebra &algebra, const Product &weight,
                                      Choice choice, const Variable *slot);
 
-  /// Creates a gating with the same ids, and whose weights are `weight`.
+  /// Creates a gating with the same ids, and whose weights are `weight`. It has
+  /// one token axis, as the router and the experts do, so that they fuse.
   TopKGatingOp build(SizeAnalysis &sizes);
 
   TopKGatingOp topK;
@@ -47,6 +48,10 @@ TopKGatingOp raiseWeights(Algebra &algebra, TopKGatingOp topK);
 
 /// Makes the logits of `gating` a dense GEMM, if that is what they are.
 GroupedGemmOp raiseRouter(Algebra &algebra, TopKGatingOp gating);
+
+/// If `op` scatters a value to each expert that a token chose, gives its uses a
+/// linalg op instead.
+bool expandScatter(TermGraph &graph, Operation *op);
 
 //===----------------------------------------------------------------------===//
 // Experts

@@ -21,8 +21,10 @@ def RaisePass : Pass<"moe-raise"> {
   let options = [
     Option<"remarks", "remarks", "bool", /*default=*/"false",
            "Also say what was raised">,
-    Option<"rejectUnregistered", "reject-unregistered", "bool",
-           /*default=*/"false", "Fail if an unregistered op is left">
+    Option<"removeForeignOps", "remove-foreign-ops", "bool",
+           /*default=*/"false",
+           "Turn a scatter by a top-k's ids that is left into `linalg`, and "
+           "fail if any other unregistered op is left">
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
