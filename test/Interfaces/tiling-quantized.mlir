@@ -1,8 +1,17 @@
 // A tile never holds part of what one scale is computed from.
 
 // REQUIRES: plugin
-// RUN: mlir-opt --load-dialect-plugin=%{plugin} %s --transform-interpreter --cse --canonicalize \
-// RUN: | FileCheck %s
+// DEFINE: %{opt} = mlir-opt --load-dialect-plugin=%{plugin}
+// DEFINE: %{execute} = %{opt} --test-transform-dialect-erase-schedule \
+// DEFINE:   --one-shot-bufferize=bufferize-function-boundaries | %{execute-buffers} | grep -v base@
+// RUN: %{opt} %s --transform-interpreter --cse --canonicalize -o %t.mlir
+// RUN: FileCheck %s < %t.mlir
+// RUN: cat %s | %{execute} > %t.whole
+// RUN: cat %t.mlir | %{execute} > %t.tiled
+// RUN: diff %t.whole %t.tiled
+// RUN: FileCheck %s --check-prefix=NUMBERS --implicit-check-not=nan < %t.whole
+
+// NUMBERS-COUNT-24: {{[1-9].*,.*[1-9]}}
 
 !w = tensor<2x32x32xf8E4M3FN>
 
@@ -77,5 +86,41 @@ module attributes {transform.with_named_sequence} {
       moe.yield %a : f32
     }
     return %second : tensor<8x32xbf16>
+  }
+
+  func.func private @printMemrefF32(tensor<*xf32>)
+
+  func.func @main() {
+    // Rows grow, so that a scale from only some of them would show.
+    %noise = tensor.generate {
+    ^bb0(%i: index, %j: index, %k: index):
+      %n = affine.apply affine_map<(i, j, k) -> (i * 1024 + j * 32 + k)>(%i, %j, %k)
+      %integer = arith.index_cast %n : index to i32
+      %size = arith.sitofp %integer : i32 to f32
+      %sine = math.sin %size : f32
+      %value = arith.mulf %size, %sine : f32
+      tensor.yield %value : f32
+    } : tensor<2x32x32xf32>
+    %x = tensor.extract_slice %noise[0, 0, 0] [1, 8, 32] [1, 1, 1] : tensor<2x32x32xf32> to tensor<8x32xf32>
+    %w, %unused = moe.quantize %noise format(fp8_tensor) : (tensor<2x32x32xf32>) -> (!w, tensor<2x1x1xf32>)
+    %matrix = tensor.extract_slice %w[1, 0, 0] [1, 32, 32] [1, 1, 1] : !w to tensor<32x32xf8E4M3FN>
+    %scale = arith.constant dense<0.5> : tensor<f32>
+    %scales = arith.constant dense<[0.5, 0.25]> : tensor<2xf32>
+    %ids = arith.constant dense<[[0], [1], [1], [0], [0], [0], [1], [1]]> : tensor<8x1xi32>
+    %weights = arith.constant dense<1.0e-9> : tensor<8x1xf32>
+    %tokens = tensor.empty() : tensor<8x32xbf16>
+    %rounded = linalg.copy ins(%x : tensor<8x32xf32>) outs(%tokens : tensor<8x32xbf16>) -> tensor<8x32xbf16>
+
+    %a = call @by_row(%x, %scale) : (tensor<8x32xf32>, tensor<f32>) -> tensor<8x32xf32>
+    %b = call @one_scale(%x, %matrix, %scale)
+        : (tensor<8x32xf32>, tensor<32x32xf8E4M3FN>, tensor<f32>) -> tensor<8x32xf32>
+    %y = call @fused(%rounded, %ids, %weights, %w, %scales)
+        : (tensor<8x32xbf16>, tensor<8x1xi32>, tensor<8x1xf32>, !w, tensor<2xf32>) -> tensor<8x32xbf16>
+    %c = linalg.copy ins(%y : tensor<8x32xbf16>) outs(%x : tensor<8x32xf32>) -> tensor<8x32xf32>
+    %all = tensor.concat dim(0) %a, %b, %c
+        : (tensor<8x32xf32>, tensor<8x32xf32>, tensor<8x32xf32>) -> tensor<24x32xf32>
+    %unranked = tensor.cast %all : tensor<24x32xf32> to tensor<*xf32>
+    call @printMemrefF32(%unranked) : (tensor<*xf32>) -> ()
+    return
   }
 }
