@@ -34,14 +34,16 @@ static void addCleanUp(OpPassManager &pm) {
 
 void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
                              StringRef target) {
+  bool hasF32Gemm = target == "cpu";
   // First, since upstream's passes give up on unregistered ops with regions.
   pm.addPass(createUnwrapIREEPass());
-  pm.addPass(createRaisePass({options.remarks, /*removeForeignOps=*/true}));
+  pm.addPass(createRaisePass(
+      {options.remarks, hasF32Gemm, /*removeForeignOps=*/true}));
   pm.addPass(createInlinerPass());
   pm.addPass(createSymbolDCEPass());
   // A tensor.dim would count as a use of what could be fused.
   pm.addPass(memref::createResolveRankedShapeTypeResultDimsPass());
-  pm.addPass(createMatmulToGemmPass({/*f32=*/target == "cpu"}));
+  pm.addPass(createMatmulToGemmPass({hasF32Gemm}));
   pm.addPass(createInferShapesPass());
   addCleanUp(pm);
   if (options.fuse) {

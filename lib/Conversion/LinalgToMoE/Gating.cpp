@@ -328,7 +328,8 @@ TopKGatingOp raising::raiseWeights(Algebra &algebra, TopKGatingOp topK) {
 // Routers
 //===----------------------------------------------------------------------===//
 
-GroupedGemmOp raising::raiseRouter(Algebra &algebra, TopKGatingOp gating) {
+GroupedGemmOp raising::raiseRouter(Algebra &algebra, TopKGatingOp gating,
+                                   bool takesF32) {
   Shape shape = flattenTokens(algebra.sizes.getShape(gating.getLogits()));
   const Variable *expert = algebra.createVariable(shape.back());
   const Variable *token = algebra.createVariable(shape.front());
@@ -349,7 +350,7 @@ GroupedGemmOp raising::raiseRouter(Algebra &algebra, TopKGatingOp gating) {
   // The constraints of the dense GEMM.
   Type type = logits->getElementType(), inputType = input->getElementType(),
        matrixType = matrix->getElementType();
-  if (!isSupportedFloat(inputType) ||
+  if (!isSupportedFloat(inputType) || (inputType.isF32() && !takesF32) ||
       (matrixType != inputType && !matrixType.isF32()))
     return nullptr;
 

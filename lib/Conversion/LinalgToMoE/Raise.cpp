@@ -172,7 +172,7 @@ void BlockRaiser::raiseGatings() {
     return isPlainTopK(gating) && raiseWeights(getAlgebra(), gating);
   });
   raiseEach([&](TopKGatingOp gating) {
-    return raiseRouter(getAlgebra(), gating) != nullptr;
+    return raiseRouter(getAlgebra(), gating, options.f32Routers) != nullptr;
   });
 }
 
@@ -245,7 +245,8 @@ void RaisePass::runOnOperation() {
   });
   bool changed = false;
   for (Block *block : blocks)
-    changed |= BlockRaiser(*block, {remarks, removeForeignOps}).run();
+    changed |=
+        BlockRaiser(*block, {remarks, f32Routers, removeForeignOps}).run();
 
   if (changed) {
     IRRewriter rewriter(&getContext());

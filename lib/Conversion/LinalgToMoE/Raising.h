@@ -47,7 +47,7 @@ struct Gating {
 TopKGatingOp raiseWeights(Algebra &algebra, TopKGatingOp topK);
 
 /// Makes the logits of `gating` a dense GEMM, if that is what they are.
-GroupedGemmOp raiseRouter(Algebra &algebra, TopKGatingOp gating);
+GroupedGemmOp raiseRouter(Algebra &algebra, TopKGatingOp gating, bool takesF32);
 
 /// If `op` scatters a value to each expert that a token chose, gives its uses a
 /// linalg op instead.

@@ -21,6 +21,8 @@ def RaisePass : Pass<"moe-raise"> {
   let options = [
     Option<"remarks", "remarks", "bool", /*default=*/"false",
            "Also say what was raised">,
+    Option<"f32Routers", "f32-routers", "bool", /*default=*/"true",
+           "Also raise a router whose rows are f32, which no GPU GEMM takes">,
     Option<"removeForeignOps", "remove-foreign-ops", "bool",
            /*default=*/"false",
            "Turn a scatter by a top-k's ids that is left into `linalg`, and "
