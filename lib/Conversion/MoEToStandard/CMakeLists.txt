@@ -8,10 +8,10 @@ add_moe_library(MoEToStandard
   Scores.cpp
   Selection.cpp
   Sorting.cpp
-  TensorBuilder.cpp
 
   LINK_LIBS
   MoEDialect
+  MoESupport
   MLIRArithTransforms
   MLIRBufferizationTransforms
   MLIRLinalgTransforms

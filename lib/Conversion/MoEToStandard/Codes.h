@@ -8,8 +8,8 @@
 #ifndef MOE_LIB_CONVERSION_MOETOSTANDARD_CODES_H
 #define MOE_LIB_CONVERSION_MOETOSTANDARD_CODES_H
 
-#include "TensorBuilder.h"
 #include "moe/Dialect/MoEAttributes.h"
+#include "moe/Support/TensorBuilder.h"
 
 namespace mlir::moe {
 

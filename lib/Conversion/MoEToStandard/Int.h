@@ -3,7 +3,7 @@
 #ifndef MOE_LIB_CONVERSION_MOETOSTANDARD_INT_H
 #define MOE_LIB_CONVERSION_MOETOSTANDARD_INT_H
 
-#include "TensorBuilder.h"
+#include "moe/Support/TensorBuilder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"

@@ -8,9 +8,9 @@
 #ifndef MOE_LIB_CONVERSION_MOETOSTANDARD_STAGES_H
 #define MOE_LIB_CONVERSION_MOETOSTANDARD_STAGES_H
 
-#include "TensorBuilder.h"
 #include "moe/Dialect/MoEAttributes.h"
 #include "moe/Dialect/Quantized.h"
+#include "moe/Support/TensorBuilder.h"
 
 namespace mlir::moe {
 

@@ -1,6 +1,6 @@
 //===- TensorBuilder.cpp - Shorthand for code on tensors ------------------===//
 
-#include "TensorBuilder.h"
+#include "moe/Support/TensorBuilder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

@@ -1,7 +1,7 @@
 //===- TensorBuilder.h - Shorthand for code on tensors ----------*- C++ -*-===//
 
-#ifndef MOE_LIB_CONVERSION_MOETOSTANDARD_TENSORBUILDER_H
-#define MOE_LIB_CONVERSION_MOETOSTANDARD_TENSORBUILDER_H
+#ifndef MOE_SUPPORT_TENSORBUILDER_H
+#define MOE_SUPPORT_TENSORBUILDER_H
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -145,4 +145,4 @@ public:
 
 } // namespace mlir::moe
 
-#endif // MOE_LIB_CONVERSION_MOETOSTANDARD_TENSORBUILDER_H
+#endif // MOE_SUPPORT_TENSORBUILDER_H
