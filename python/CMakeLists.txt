@@ -38,7 +38,7 @@ add_library(Python::SABIModule ALIAS Python::Module)
 
 set(package_dir "${PROJECT_BINARY_DIR}/python/moe_mlir")
 nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN moe_mlir
-                    Launcher.cpp Native.cpp)
+                    Launcher.cpp Native.cpp Ranks.cpp)
 target_compile_definitions(_native PRIVATE MOE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_native PRIVATE moe_compiler moe_runtime)
 # The interpreter provides Python's symbols.

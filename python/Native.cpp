@@ -33,6 +33,8 @@ static nb::object getExceptionType(MoeStatus status) {
     return nb::borrow(PyExc_TypeError);
   case MOE_STATUS_OUT_OF_MEMORY:
     return nb::borrow(PyExc_MemoryError);
+  case MOE_STATUS_TIMEOUT:
+    return nb::borrow(PyExc_TimeoutError);
   case MOE_STATUS_COMPILE_ERROR:
     return nb::module_::import_("moe_mlir").attr("CompileError");
   default:
@@ -317,6 +319,7 @@ NB_MODULE(_native, module) {
       .def("load", &Function::load)
       .def("run", &Function::run);
 
+  defineCommunicator(module);
   defineLauncher(module);
 
   nb::class_<Executable>(module, "Executable")

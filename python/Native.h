@@ -52,6 +52,7 @@ struct Function {
   const MoeFunction *function;
 };
 
+void defineCommunicator(nb::module_ &module);
 void defineLauncher(nb::module_ &module);
 
 } // namespace moe::python

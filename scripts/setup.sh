@@ -35,8 +35,8 @@ install_debian_packages() {
 
 set_up_toolchain() {
   if is_debian_12; then
-    local packages=(ccache cmake g++ git libgtest-dev libzstd-dev ninja-build
-      python3-dev python3-venv zlib1g-dev)
+    local packages=(ccache cmake g++ git libgtest-dev libzstd-dev mpich
+      ninja-build python3-dev python3-venv zlib1g-dev)
     [[ -n ${MLIR_DIR:-} ]] || packages+=(clang-22 clang-format-22 clang-tidy-22
       clang-tools-22 libclang-rt-22-dev libmlir-22-dev lld-22 llvm-22-dev
       llvm-22-tools mlir-22-tools)

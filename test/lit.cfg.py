@@ -3,6 +3,7 @@
 import ctypes
 import importlib.util
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -77,6 +78,17 @@ if not config.sanitizers:
     config.available_features.add("hosts")
     if plugin.exists():
         config.available_features.add("plugin")
+
+# MPI's libraries leak, which the sanitizers would report.
+if shutil.which("mpirun") and not config.sanitizers:
+    config.available_features.add("mpi")
+    config.environment |= {
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_btl": "self,vader",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    }
 
 if has_usable_gpu():
     config.available_features.add("gpu")

@@ -25,12 +25,12 @@ static llvm::Error parseOptions(const CompileOptions &options,
     return llvm::createStringError("unknown target '" + Twine(options.target) +
                                    "'; expected 'cpu' or 'sm_90a'");
 
-  if (failed(parsed.parseFromString(StringRef(options.pipelineOptions).trim(),
-                                    llvm::nulls())))
+  if (failed(parsed.parse(StringRef(options.pipelineOptions).trim(),
+                          llvm::nulls())))
     return llvm::createStringError(
         "invalid pipeline options '" + Twine(options.pipelineOptions) +
-        "'; expected any of fuse=<bool>, remarks=<bool> and gemm-plan=<plan>, "
-        "separated by spaces");
+        "'; expected any of fuse=<bool>, remarks=<bool>, gemm-plan=<plan> and "
+        "partition={<options of moe-partition>}, separated by spaces");
 
   if (parsed.chip.hasValue() && parsed.chip != options.target)
     return llvm::createStringError("the option chip=" + Twine(parsed.chip) +

@@ -43,6 +43,16 @@ static llvm::Error linkLibraries(orc::LLJIT &jit) {
   define("moeCallGetThreadCount", moeCallGetThreadCount);
   define("moeCallLaunch", moeCallLaunch);
   define("moeCallParallelFor", moeCallParallelFor);
+
+  define("moeCallAllGather", moeCallAllGather);
+  define("moeCallAllReduce", moeCallAllReduce);
+  define("moeCallAllToAll", moeCallAllToAll);
+  define("moeCallBroadcast", moeCallBroadcast);
+  define("moeCallExchange", moeCallExchange);
+  define("moeCallRaggedAllToAll", moeCallRaggedAllToAll);
+  define("moeCallReadCounts", moeCallReadCounts);
+  define("moeCallScatter", moeCallScatter);
+  define("moeCallTotalTokens", moeCallTotalTokens);
   return dylib.define(orc::absoluteSymbols(std::move(symbols)));
 }
 

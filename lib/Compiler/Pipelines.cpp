@@ -32,6 +32,36 @@ static void addCleanUp(OpPassManager &pm) {
   pm.addNestedPass<func::FuncOp>(createCSEPass());
 }
 
+/// Returns null if `options` do not parse.
+static std::unique_ptr<Pass> parsePartitionPass(StringRef options,
+                                                raw_ostream &errors) {
+  std::unique_ptr<Pass> pass = createPartitionPass();
+  auto report = [&](const Twine &message) {
+    errors << message;
+    return failure();
+  };
+  return succeeded(pass->initializeOptions(options, report)) ? std::move(pass)
+                                                             : nullptr;
+}
+
+LogicalResult PipelineOptions::parse(StringRef text, raw_ostream &errors) {
+  return success(succeeded(parseFromString(text, errors)) &&
+                 parsePartitionPass(partition, errors));
+}
+
+static void addRankPasses(OpPassManager &pm, const PipelineOptions &options,
+                          StringRef target) {
+  if (!options.partition.empty()) {
+    // Without its options the pass fails, as it should.
+    std::unique_ptr<Pass> pass =
+        parsePartitionPass(options.partition, llvm::errs());
+    pm.addPass(pass ? std::move(pass) : createPartitionPass());
+  }
+  pm.addPass(createExpandBranchesPass());
+  pm.addPass(createHoistQuantizationPass({options.remarks}));
+  pm.addPass(createLowerCollectivesPass({target.str()}));
+}
+
 void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
                              StringRef target) {
   bool hasF32Gemm = target == "cpu";
@@ -50,6 +80,7 @@ void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
     pm.addPass(createFusePass({options.remarks}));
     addCleanUp(pm);
   }
+  addRankPasses(pm, options, target);
   pm.addNestedPass<func::FuncOp>(createConvertElementwiseToLinalgPass());
   pm.addPass(createPrepareEntryPointsPass({target.str()}));
   pm.addPass(createMarkIndependentTokensPass({options.remarks}));
@@ -102,7 +133,7 @@ static void registerModulePipeline(StringRef name, StringRef description,
     PipelineOptions options;
     std::string message;
     llvm::raw_string_ostream stream(message);
-    if (failed(options.parseFromString(text, stream)))
+    if (failed(options.parse(text, stream)))
       return fail(message);
     build(pm, options);
     return success();

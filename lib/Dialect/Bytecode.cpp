@@ -10,6 +10,7 @@
 #include "Bytecode.h"
 
 #include "moe/Dialect/MoEOps.h"
+#include "moe/Dialect/ParallelOps.h"
 
 using namespace mlir;
 using namespace mlir::moe;
@@ -83,12 +84,19 @@ static LogicalResult readByName(DialectBytecodeReader &reader,
 // Every op that has attributes or several optional operands.
 STORE_PROPERTIES_BY_NAME(ActivationOp)
 STORE_PROPERTIES_BY_NAME(AlignBlocksOp)
+STORE_PROPERTIES_BY_NAME(AllGatherOp)
+STORE_PROPERTIES_BY_NAME(AllReduceOp)
+STORE_PROPERTIES_BY_NAME(AllToAllOp)
+STORE_PROPERTIES_BY_NAME(BranchParallelOp)
+STORE_PROPERTIES_BY_NAME(BroadcastOp)
 STORE_PROPERTIES_BY_NAME(CombineOp)
 STORE_PROPERTIES_BY_NAME(CountTokensOp)
 STORE_PROPERTIES_BY_NAME(DequantizeOp)
 STORE_PROPERTIES_BY_NAME(DispatchFFNCombineOp)
 STORE_PROPERTIES_BY_NAME(GroupedGemmOp)
+STORE_PROPERTIES_BY_NAME(GuidanceMixOp)
 STORE_PROPERTIES_BY_NAME(PermuteOp)
 STORE_PROPERTIES_BY_NAME(QuantizeOp)
+STORE_PROPERTIES_BY_NAME(ReduceScatterOp)
 STORE_PROPERTIES_BY_NAME(TopKGatingOp)
 STORE_PROPERTIES_BY_NAME(UnswizzleScalesOp)

@@ -8,6 +8,7 @@ add_moe_library(MoEDialect
   MoEDialect.cpp
   MoEOps.cpp
   OpChecker.cpp
+  ParallelOps.cpp
   QuantizationOps.cpp
   Quantized.cpp
   ShapeSignature.cpp
@@ -16,6 +17,7 @@ add_moe_library(MoEDialect
   LINK_LIBS
   MLIRArithDialect
   MLIRBytecodeOpInterface
+  MLIRControlFlowInterfaces
   MLIRInferTypeOpInterface
   MLIRIR
   MLIRSideEffectInterfaces

@@ -3,6 +3,7 @@
 #include "moe/Dialect/MoEDialect.h"
 #include "Bytecode.h"
 #include "moe/Dialect/MoEOps.h"
+#include "moe/Dialect/ParallelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -20,12 +21,17 @@ using namespace mlir::moe;
 #include "moe/Dialect/MoEAttributes.cpp.inc"
 
 namespace {
-/// The ops are pure and self-contained, so they may move to any caller.
+/// The ops may move to any caller, and a branch may take in any callee.
 struct MoEInlinerInterface final : DialectInlinerInterface {
   using DialectInlinerInterface::DialectInlinerInterface;
 
   bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
     return true;
+  }
+  bool isLegalToInline(Region *destination, Region *source, bool,
+                       IRMapping &) const final {
+    return isa<BranchParallelOp>(destination->getParentOp()) &&
+           source->hasOneBlock();
   }
 };
 } // namespace
@@ -38,6 +44,10 @@ void MoEDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
 #include "moe/Dialect/MoEOps.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "moe/Dialect/ParallelOps.cpp.inc"
       >();
   addInterfaces<MoEBytecodeInterface, MoEInlinerInterface>();
 }

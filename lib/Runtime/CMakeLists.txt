@@ -4,6 +4,11 @@ add_library(moe_runtime SHARED
   Driver.cpp
   Function.cpp
   KernelModule.cpp
+  Ranks/Collectives.cpp
+  Ranks/Communicator.cpp
+  Ranks/Connection.cpp
+  Ranks/MPI.cpp
+  Ranks/NCCL.cpp
   Status.cpp
   Targets.cpp
   Tensor.cpp

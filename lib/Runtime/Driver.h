@@ -54,6 +54,7 @@
   X(cuStreamCreate)                                                            \
   X(cuStreamDestroy)                                                           \
   X(cuStreamEndCapture)                                                        \
+  X(cuStreamQuery)                                                             \
   X(cuStreamSynchronize)                                                       \
   X(cuTensorMapEncodeTiled)                                                    \
   X(cuThreadExchangeStreamCaptureMode)

@@ -86,6 +86,9 @@ MoeStatus Invocation::checkDevice(int32_t index) {
 }
 
 MoeStatus Invocation::checkInputs(int32_t numInputs) {
+  if (function.partition && !function.communicator)
+    return invalidArgument("'", signature.name,
+                           "' has collectives; connect it to a communicator");
   if (numInputs != signature.numInputs)
     return invalidArgument("'", signature.name, "' takes ", signature.numInputs,
                            " inputs, but was given ", numInputs);

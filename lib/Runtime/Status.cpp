@@ -24,6 +24,10 @@ const char *moeStatusGetName(MoeStatus status) {
     return "out of memory";
   case MOE_STATUS_DRIVER_ERROR:
     return "CUDA driver error";
+  case MOE_STATUS_COMMUNICATION_ERROR:
+    return "communication error";
+  case MOE_STATUS_TIMEOUT:
+    return "timeout";
   }
   return "unknown status";
 }

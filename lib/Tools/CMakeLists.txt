@@ -9,6 +9,7 @@ add_moe_library(MoETools
   Run/Npy.cpp
   Run/QuantizedInputs.cpp
   Run/RandomTensor.cpp
+  Run/Ranks.cpp
   Run/Results.cpp
   Run/Safetensors.cpp
   Run/TensorFile.cpp

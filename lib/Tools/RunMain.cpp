@@ -3,6 +3,7 @@
 #include "Run/FunctionAnalysis.h"
 #include "Run/Inputs.h"
 #include "Run/Invocation.h"
+#include "Run/Ranks.h"
 #include "Run/Results.h"
 #include "Support.h"
 
@@ -57,6 +58,20 @@ struct RunFlags : CompileFlags {
       cl::desc("The relative error that --check allows in a row")};
   cl::opt<bool> bench{"bench", cl::cat(category),
                       cl::desc("Time the compilation and the function")};
+  cl::opt<std::string> parallel{
+      "parallel", cl::cat(category),
+      cl::value_desc("all-reduce|all-gather|all-to-all|tensor|branch"),
+      cl::desc("Share the work among the ranks that mpirun has started")};
+  cl::opt<std::string> partitionOptions{
+      "partition-options", cl::cat(category), cl::value_desc("name=value ..."),
+      cl::desc("More options of moe-partition, such as tensor-ranks=2")};
+  cl::list<int64_t> rankTokens{
+      "rank-tokens", cl::cat(category), cl::CommaSeparated,
+      cl::value_desc("N,..."),
+      cl::desc("How many of the tokens each rank has (default: equal shares)")};
+  cl::opt<double> timeout{
+      "timeout", cl::cat(category), cl::init(60), cl::value_desc("seconds"),
+      cl::desc("The longest wait for another rank (default 60)")};
 };
 
 struct RunTarget {
@@ -67,13 +82,31 @@ struct RunTarget {
 
 } // namespace
 
+static Error validateParallel(const RunFlags &flags) {
+  if (flags.parallel.getNumOccurrences() == 0) {
+    for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
+             &flags.partitionOptions, std::addressof(flags.rankTokens),
+             &flags.timeout})
+      if (flag->getNumOccurrences() > 0)
+        return makeError("--{0} needs --parallel", flag->ArgStr);
+    return Error::success();
+  }
+  if (flags.target == "sm_90a" || flags.bench)
+    return makeError("--parallel runs once on the CPU, so it takes neither "
+                     "--target=sm_90a nor --bench");
+  if (flags.sourcePath == "-")
+    return makeError("--parallel needs a file, which every rank can read");
+  return Error::success();
+}
+
 static Error validate(const RunFlags &flags) {
   if (flags.target != "auto" && flags.target != "cpu" &&
       flags.target != "sm_90a")
     return makeError("expected --target to be auto, cpu or sm_90a, but got "
                      "'{0}'",
                      flags.target.getValue());
-  for (int64_t size : flags.tokens)
+  for (int64_t size :
+       llvm::concat<const int64_t>(flags.tokens, flags.rankTokens))
     if (size < 0 || size > INT32_MAX)
       return makeError("expected --tokens to be from 0 to {0}, but got {1}",
                        INT32_MAX, size);
@@ -81,7 +114,7 @@ static Error validate(const RunFlags &flags) {
     return makeError("--tolerance needs --check");
   if (flags.tolerance < 0 || !std::isfinite(flags.tolerance.getValue()))
     return makeError("expected --tolerance to be finite and not negative");
-  return Error::success();
+  return validateParallel(flags);
 }
 
 static Expected<RunTarget> findGPU() {
@@ -134,13 +167,15 @@ static Error gatherInputs(const RunFlags &flags,
     if (Error error = inputs.load(flag))
       return error;
   SmallVector<int64_t> tokens(flags.tokens.begin(), flags.tokens.end());
+  if (tokens.empty() && !flags.rankTokens.empty() && flags.inputs.empty())
+    tokens = {llvm::sum_of(flags.rankTokens)};
   return inputs.fillRest(analysis, tokens, flags.seed);
 }
 
 /// Whether the function has been compiled just as the reference of --check is.
 static bool isOwnReference(const RunFlags &flags,
                            const FunctionAnalysis &analysis, int32_t device) {
-  if (device != MOE_DEVICE_CPU)
+  if (device != MOE_DEVICE_CPU || !flags.parallel.empty())
     return false;
   std::string text = flags.getCompileOptions("cpu").pipelineOptions;
   auto options = PipelineOptions::createFromString(StringRef(text).trim());
@@ -194,8 +229,9 @@ static Error bench(Invocation &invocation) {
 }
 
 static Error runFunction(const RunFlags &flags, Compilation &compilation,
-                         const MoeFunction *function, int32_t device) {
-  const MoeSignature &signature = *moeFunctionGetSignature(function);
+                         const MoeFunction *function, int32_t device,
+                         std::optional<Ranks> &ranks) {
+  MoeSignature signature = *moeFunctionGetSignature(function);
   SmallVector<OutputFile> outputs;
   for (StringRef flag : flags.outputs)
     if (Error error = OutputFile::parse(flag, signature.numOutputs)
@@ -206,15 +242,25 @@ static Error runFunction(const RunFlags &flags, Compilation &compilation,
       FunctionAnalysis::create(compilation.getModule(), signature.name);
   if (!analysis)
     return analysis.takeError();
+  if (ranks)
+    signature = ranks->getWholeSignature(*analysis);
   InputSet inputs(signature);
   if (Error error = gatherInputs(flags, *analysis, inputs))
     return error;
-  inputs.print(outs());
+  bool reports = !ranks || ranks->isFirst();
+  if (reports)
+    inputs.print(outs());
 
   Invocation invocation(function, device);
-  if (Error error = invocation.run(inputs.getTensors(), Poison::NaN))
+  if (Error error = ranks ? ranks->run(inputs.getTensors(), flags.rankTokens)
+                          : invocation.run(inputs.getTensors(), Poison::NaN))
     return error;
-  ArrayRef<HostTensor> results = invocation.getResults();
+  if (!reports)
+    return Error::success();
+  if (ranks)
+    ranks->printTraffic(outs());
+  ArrayRef<HostTensor> results =
+      ranks ? ranks->getResults() : invocation.getResults();
   for (auto [index, result] : llvm::enumerate(results)) {
     printSummary(outs() << "result " << index << ": ", result);
     if (flags.printResults)
@@ -238,10 +284,18 @@ static Error runFunction(const RunFlags &flags, Compilation &compilation,
 static Error compileAndRun(const RunFlags &flags) {
   if (Error error = validate(flags))
     return error;
-  Expected<RunTarget> target = chooseTarget(flags.target);
+  std::optional<Ranks> ranks;
+  if (flags.parallel.getNumOccurrences() > 0)
+    if (Error error = Ranks::join(flags.timeout).moveInto(ranks))
+      return error;
+  Expected<RunTarget> target =
+      chooseTarget(ranks ? "cpu" : flags.target.getValue());
   if (!target)
     return target.takeError();
   CompileOptions options = flags.getCompileOptions(target->name);
+  if (ranks)
+    options.pipelineOptions +=
+        ranks->getPipelineOption(flags.parallel, flags.partitionOptions);
   if (Error error = options.validate())
     return error;
   auto compilation = flags.parseSource();
@@ -261,7 +315,12 @@ static Error compileAndRun(const RunFlags &flags) {
   if (!function)
     return function.takeError();
 
-  outs() << "target: " << target->name << ", " << target->description << "\n";
+  if (ranks)
+    if (Error error = ranks->connect(*function))
+      return error;
+
+  if (!ranks || ranks->isFirst())
+    outs() << "target: " << target->name << ", " << target->description << "\n";
   if (flags.bench)
     outs() << "compilation: " << formatSeconds(compileTime.count())
            << (wasCached ? ", from the cache\n" : "\n");
@@ -271,7 +330,7 @@ static Error compileAndRun(const RunFlags &flags) {
     if (executable->getKernelNames().empty())
       outs() << "no GPU kernels\n";
   }
-  return runFunction(flags, **compilation, *function, target->device);
+  return runFunction(flags, **compilation, *function, target->device, ranks);
 }
 
 int moeRunMain(int argc, char **argv) {

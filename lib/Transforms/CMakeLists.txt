@@ -1,15 +1,22 @@
 add_moe_library(MoETransforms
+  Branches.cpp
   Epilogue.cpp
+  ExpertShards.cpp
   Fuse.cpp
   FuseElementwise.cpp
   FuseQuantization.cpp
+  HoistQuantization.cpp
   InferShapes.cpp
   Layer.cpp
   MatmulToGemm.cpp
+  Partition.cpp
+  TokenExchange.cpp
   TilingInterfaceImpl.cpp
 
   LINK_LIBS
   MoEDialect
+  MoESupport
+  MLIRControlFlowDialect
   MLIRFuncDialect
   MLIRLinalgTransforms
   MLIRMemRefTransforms

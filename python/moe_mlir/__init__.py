@@ -2,7 +2,7 @@
 
 import sys
 
-from . import _native, ops
+from . import _native, distributed, ops
 from ._activations import Activation, TraceError, trace_activation
 from ._executable import (
     Executable,
@@ -32,6 +32,7 @@ __all__ = [
     "TensorSpec",
     "TraceError",
     "compile",
+    "distributed",
     "ops",
     "register_custom_ops",
     "trace",

@@ -80,12 +80,7 @@ class Function:
 
     def workspace_size(self, *inputs: Any) -> int:
         """The bytes of workspace that a call on inputs of these shapes needs."""
-        named = self._name(inputs)
-        if any(map(_dlpack.is_foreign, inputs)):
-            views = [_dlpack.view(name, t, None) for name, t in named.items()]
-        else:
-            views = Operands(named).views
-        return self._native.workspace_size(views)
+        return self._native.workspace_size(self._views(inputs))
 
     def load(self, device: int = 0) -> None:
         """Loads all kernels on GPU number `device`, not each at its first launch."""
@@ -126,6 +121,12 @@ class Function:
         if stream and self not in _captured and framework.is_capturing():
             _captured.add(self)
         return stream
+
+    def _views(self, inputs: Sequence[Any]) -> list[_native.Tensor]:
+        named = self._name(inputs)
+        if any(map(_dlpack.is_foreign, inputs)):
+            return [_dlpack.view(name, t, None) for name, t in named.items()]
+        return Operands(named).views
 
     def _name(self, inputs: Sequence[Any]) -> dict[str, Any]:
         if len(inputs) != len(self._input_names):

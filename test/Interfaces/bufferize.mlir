@@ -2,8 +2,9 @@
 // RUN: FileCheck %s --implicit-check-not=moe. --implicit-check-not=tensor < %t
 // RUN: cat %t | %{execute-buffers} | FileCheck %s --check-prefix=RESULT
 
-// Every op can be bufferized.
-// RUN: cat %S/../Compatibility/1/*.mlir | moe-opt --one-shot-bufferize=bufferize-function-boundaries \
+// Every op of a layer can be bufferized.
+// RUN: cat %S/../Compatibility/1/ops.mlir %S/../Compatibility/1/quantization.mlir \
+// RUN: | moe-opt --one-shot-bufferize=bufferize-function-boundaries \
 // RUN: | not grep -E ' moe\.|tensor<'
 
 func.func private @printMemrefF32(tensor<*xf32> {bufferization.access = "read"})

@@ -24,6 +24,13 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<std::string> gemmPlan{
       *this, "gemm-plan",
       llvm::cl::desc("Override the cost model's plan for GEMM kernels")};
+  Option<std::string> partition{
+      *this, "partition",
+      llvm::cl::desc(
+          "Compile one rank's part, by these options of moe-partition")};
+
+  /// Like `parseFromString`, but checks the options within `partition` too.
+  LogicalResult parse(StringRef text, raw_ostream &errors);
 };
 
 /// `moe-lower-to-ptx`: PTX in `gpu.binary` ops, and host code in the LLVM

@@ -16,4 +16,10 @@ set(LLVM_TARGET_DEFINITIONS MoEOps.td)
 mlir_tablegen(MoEOps.h.inc -gen-op-decls)
 mlir_tablegen(MoEOps.cpp.inc -gen-op-defs)
 
+set(LLVM_TARGET_DEFINITIONS ParallelOps.td)
+mlir_tablegen(ParallelInterfaces.h.inc -gen-op-interface-decls)
+mlir_tablegen(ParallelInterfaces.cpp.inc -gen-op-interface-defs)
+mlir_tablegen(ParallelOps.h.inc -gen-op-decls)
+mlir_tablegen(ParallelOps.cpp.inc -gen-op-defs)
+
 add_moe_tablegen(MoEDialectIncGen)

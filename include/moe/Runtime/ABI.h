@@ -11,6 +11,7 @@
 #ifndef MOE_RUNTIME_ABI_H
 #define MOE_RUNTIME_ABI_H
 
+#include "moe/Runtime/Communicator.h"
 #include "moe/Runtime/Function.h"
 #include "moe/Runtime/Tensor.h"
 
@@ -21,7 +22,7 @@ extern "C" {
 #endif
 
 /// Changes whenever anything in this file does.
-#define MOE_ABI_VERSION 3
+#define MOE_ABI_VERSION 4
 
 /// The alignment of every buffer in the workspace.
 #define MOE_WORKSPACE_ALIGNMENT 256
@@ -56,6 +57,10 @@ struct MoeFunction {
   /// Takes checked tensors and an aligned workspace.
   void (*run)(MoeCall *call, const MoeTensor *inputs, const MoeTensor *outputs,
               void *workspace);
+  /// Null in a function without collectives.
+  const MoePartition *partition;
+  /// Null but in the copy that moeFunctionConnect makes.
+  MoeCommunicator *communicator;
 };
 
 /// Fails the call unless `condition` is nonzero. In `message`, "{0}" and "{1}"
@@ -112,6 +117,45 @@ typedef struct MoeLaunchConfig {
 MOE_EXPORT void moeCallLaunch(MoeCall *call, MoeKernelModule *module,
                               int64_t kernel, const MoeLaunchConfig *config,
                               void **arguments);
+
+//===----------------------------------------------------------------------===//
+// Collectives
+//
+// A tensor is given by its address, and `rowSize` is in bytes. A failure here
+// stops only the later collectives, and fails the call when it ends.
+//===----------------------------------------------------------------------===//
+
+/// Checks this rank's count, and returns the sum of all.
+MOE_EXPORT int64_t moeCallTotalTokens(MoeCall *call, int64_t tokens);
+
+MOE_EXPORT void moeCallAllReduce(MoeCall *call, intptr_t result, intptr_t input,
+                                 int64_t count, int64_t dtype);
+
+/// Waits for an i32 for each rank, and returns a handle to them.
+MOE_EXPORT int64_t moeCallReadCounts(MoeCall *call, intptr_t counts);
+
+/// Makes, all at once, the transfers that the functions below have queued.
+MOE_EXPORT void moeCallExchange(MoeCall *call);
+
+MOE_EXPORT void moeCallAllGather(MoeCall *call, intptr_t result, intptr_t input,
+                                 int64_t rows, int64_t rowSize);
+
+/// `result` gets every rank's rows for the `tokens` of this one.
+MOE_EXPORT void moeCallScatter(MoeCall *call, intptr_t result, int64_t tokens,
+                               intptr_t input, int64_t rows, int64_t rowSize);
+
+MOE_EXPORT void moeCallAllToAll(MoeCall *call, intptr_t result, intptr_t input,
+                                int64_t rows, int64_t rowSize);
+
+/// `received` and `sent` are handles of counts. `result` has `room` rows.
+MOE_EXPORT void moeCallRaggedAllToAll(MoeCall *call, intptr_t result,
+                                      int64_t room, int64_t received,
+                                      intptr_t input, int64_t rows,
+                                      int64_t sent, int64_t rowSize);
+
+/// `root` is an index in the group.
+MOE_EXPORT void moeCallBroadcast(MoeCall *call, intptr_t result, intptr_t input,
+                                 int64_t size, int64_t root);
 
 #ifdef __cplusplus
 }

@@ -24,6 +24,10 @@ typedef enum MoeStatus {
   MOE_STATUS_OUT_OF_MEMORY = 6,
   /// Any other failure of a CUDA driver call.
   MOE_STATUS_DRIVER_ERROR = 7,
+  /// NCCL or MPI is missing, or has failed.
+  MOE_STATUS_COMMUNICATION_ERROR = 8,
+  /// Another rank has not answered in time.
+  MOE_STATUS_TIMEOUT = 9,
 } MoeStatus;
 
 /// Returns a few words for `status`, such as "invalid argument".

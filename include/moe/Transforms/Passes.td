@@ -123,4 +123,77 @@ def FuseElementwisePass : Pass<"moe-fuse-elementwise"> {
   ];
 }
 
+def PartitionPass : Pass<"moe-partition", "::mlir::ModuleOp"> {
+  let summary = "Turn a single-device program into one rank's";
+  let description = [{
+    Rewrites each routed `moe.dispatch_ffn_combine` in a public function, so it
+    runs after the inliner and `moe-fuse`. [ranks.md](ranks.md) compares the
+    strategies.
+
+    | `strategy` | A rank has | Collectives |
+    |---|---|---|
+    | `all-reduce` | all tokens, some experts | `all_reduce` |
+    | `all-gather` | some tokens, some experts | `all_gather`, `reduce_scatter` |
+    | `all-to-all` | some tokens, some experts | `all_to_all`, there and back |
+    | `tensor` | all tokens, part of every expert | `all_reduce` |
+    | `branch` | some branches of each `moe.branch_parallel` | `broadcast` |
+
+    The experts' tensors must be arguments of the function. They shrink to this
+    rank's shards, which their attribute `moe.shard` describes. The function's
+    attribute `moe.agreement` lists what all ranks must have in common.
+  }];
+  let options = [
+    Option<"strategy", "strategy", "std::string", /*default=*/"",
+           "all-reduce, all-gather, all-to-all, tensor or branch">,
+    Option<"rank", "rank", "int64_t", /*default=*/"0",
+           "This rank's number in the world">,
+    ListOption<"rankGroup", "rank-group", "int64_t",
+               "The numbers of the group's ranks, in ascending order">,
+    Option<"tensorRanks", "tensor-ranks", "int64_t", /*default=*/"1",
+           "So many neighbouring ranks share each expert's inner width">,
+    ListOption<"placement", "placement", "std::string",
+               "runs (the default), round-robin, or each expert's place">,
+    Option<"maxTokens", "max-tokens", "int64_t", /*default=*/"0",
+           "Give all-to-all a fixed capacity: the most tokens of one rank">,
+    Option<"guidanceAllReduce", "guidance-all-reduce", "bool",
+           /*default=*/"false",
+           "Mix two branches on two ranks by one all-reduce, which rounds "
+           "differently">
+  ];
+  let dependentDialects = [
+    "::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect", "::mlir::moe::MoEDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
+def HoistQuantizationPass : Pass<"moe-hoist-quantization"> {
+  let summary = "Quantize rows before they travel, and swizzle scales after";
+  let description = [{
+    If a result of `moe.all_gather` or `moe.all_to_all` is used only by a
+    `moe.quantize`, or as the floats that a `moe.dispatch_ffn_combine` quantizes,
+    the sender quantizes, and codes and scales travel in its place. Tiles of
+    swizzled scales span ranks, so the receiver swizzles.
+
+    A row's codes must follow from that row alone, and from scalars that all
+    ranks have alike. So these stay where they are: scales that are computed for
+    several rows, and parameters for each expert.
+  }];
+  let options = [
+    Option<"remarks", "remarks", "bool", /*default=*/"false",
+           "Say why floats travel where codes could not">
+  ];
+}
+
+def ExpandBranchesPass : Pass<"moe-expand-branches"> {
+  let summary = "Run branches in turn, and spell out the guidance mix";
+  let description = [{
+    Replaces `moe.branch_parallel` by a copy of its body for each branch, and
+    `moe.guidance_mix` by `linalg` ops. This is their meaning on one device.
+  }];
+  let dependentDialects = [
+    "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect"
+  ];
+}
+
 #endif // MOE_TRANSFORMS_PASSES_TD

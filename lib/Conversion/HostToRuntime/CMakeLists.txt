@@ -4,6 +4,7 @@ add_moe_library(MoEHostToRuntime
   HostToRuntime.cpp
   IndependentTokens.cpp
   Launches.cpp
+  LowerCollectives.cpp
   ParallelLoops.cpp
   PlanWorkspace.cpp
   PrepareEntryPoints.cpp
@@ -15,10 +16,12 @@ add_moe_library(MoEHostToRuntime
 
   LINK_LIBS
   MoEDialect
+  MoESupport
   MLIRAffineDialect
   MLIRArithTransforms
   MLIRArithValueBoundsOpInterfaceImpl
   MLIRBufferizationTransforms
+  MLIRControlFlowDialect
   MLIRFuncDialect
   MLIRGPUDialect
   MLIRLinalgDialect

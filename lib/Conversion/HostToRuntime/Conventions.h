@@ -33,6 +33,11 @@ inline constexpr StringLiteral kMessageAttrName = "moe.message";
 inline constexpr StringLiteral kThreadCountFunction = "moe.thread_count";
 inline constexpr StringLiteral kThreadIndexFunction = "moe.thread_index";
 
+/// On a function with collectives: the fields of its MoePartition.
+inline constexpr StringLiteral kPartitionAttrName = "moe.partition";
+/// Followed by the name of a collective of the runtime, in snake case.
+inline constexpr StringLiteral kRanksPrefix = "moe.ranks.";
+
 inline SmallVector<func::FuncOp> getPublicFunctions(ModuleOp module) {
   return llvm::filter_to_vector(
       module.getOps<func::FuncOp>(), [](func::FuncOp function) {

@@ -7,6 +7,7 @@
 #include "Conventions.h"
 #include "Lowering.h"
 #include "moe/Conversion/HostToRuntime/Passes.h"
+#include "moe/Dialect/ParallelOps.h"
 #include "moe/Runtime/ABI.h"
 
 using namespace mlir;
@@ -125,6 +126,40 @@ static Value buildSignature(RuntimeBuilder &b, func::FuncOp function,
                        b.i32(function->hasAttr(kIndependentTokensAttrName))});
 }
 
+/// Lists the fields of each MoeShardRange.
+static SmallVector<int64_t> getShardRanges(func::FuncOp function) {
+  SmallVector<int64_t> fields;
+  for (unsigned input : llvm::seq(getNumInputs(function))) {
+    auto axes = function.getArgAttrOfType<ArrayAttr>(input, kShardAttrName);
+    for (int64_t axis : llvm::seq<int64_t>(axes ? axes.size() : 0))
+      if (auto ends = dyn_cast<DenseI64ArrayAttr>(axes[axis]))
+        for (int64_t i = 1; i < ends.size(); i += 2)
+          fields.append({input, axis, ends[i - 1], ends[i]});
+  }
+  return fields;
+}
+
+static Value buildPartition(RuntimeBuilder &b, func::FuncOp function) {
+  auto partition = function->getAttrOfType<DictionaryAttr>(kPartitionAttrName);
+  if (!partition)
+    return b.null();
+  return b.getArray(function.getName() + ".partition", 1, [&](size_t) {
+    SmallVector<int64_t> ranges = getShardRanges(function);
+    auto agreement = partition.getAs<StringAttr>("agreement");
+    SmallVector<Value> fields = {
+        b.getString(agreement ? agreement.getValue() : ""),
+        b.getArray(function.getName() + ".ranges", ranges.size(),
+                   [&](size_t index) { return b.i64(ranges[index]); }),
+        b.i32(ranges.size() / 4)};
+    for (StringRef name :
+         {"index", "ranks", "splits_tokens", "needs_token_counts"}) {
+      auto value = partition.getAs<IntegerAttr>(name);
+      fields.push_back(b.i32(value ? value.getInt() : 0));
+    }
+    return b.makeStruct(fields);
+  });
+}
+
 static Value buildFunction(RuntimeBuilder &b, func::FuncOp function,
                            StringRef target, const KernelModules &modules,
                            ArrayRef<LLVM::LLVMFuncOp> bodies) {
@@ -137,6 +172,7 @@ static Value buildFunction(RuntimeBuilder &b, func::FuncOp function,
       buildSignature(b, function, target)};
   for (LLVM::LLVMFuncOp body : bodies)
     fields.push_back(LLVM::AddressOfOp::create(b, body));
+  fields.append({buildPartition(b, function), /*communicator=*/b.null()});
   return b.makeStruct(fields);
 }
 

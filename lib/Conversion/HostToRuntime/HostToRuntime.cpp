@@ -3,6 +3,7 @@
 #include "Conventions.h"
 #include "Lowering.h"
 #include "moe/Conversion/HostToRuntime/Passes.h"
+#include "moe/Dialect/ParallelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -10,6 +11,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace mlir::moe {
 #define GEN_PASS_DEF_CONVERTHOSTTORUNTIMEPASS
@@ -102,9 +104,26 @@ static void convertCopy(RuntimeBuilder &b, memref::CopyOp copy) {
   copy.erase();
 }
 
+/// Replaces `op`, which takes and gives indices, by a function of the runtime.
+static void convertCollective(RuntimeBuilder &b, Operation *op,
+                              StringRef name) {
+  b.moveTo(op);
+  SmallVector<Value> arguments = llvm::map_to_vector(
+      op->getOperands(), [&](Value operand) { return b.toI64(operand); });
+  Value result =
+      b.callRuntime("moeCall" + llvm::convertToCamelFromSnakeCase(
+                                    name, /*capitalizeFirst=*/true),
+                    arguments, op->getNumResults() ? b.getI64Type() : Type());
+  if (op->getNumResults())
+    op->getResult(0).replaceAllUsesWith(b.fromLLVM(b.getIndexType(), result));
+  op->erase();
+}
+
 static void convertCall(RuntimeBuilder &b, func::CallOp call) {
   b.moveTo(call);
   StringRef callee = call.getCallee();
+  if (callee.consume_front(kRanksPrefix))
+    return convertCollective(b, call, callee);
   auto message = call->getAttrOfType<StringAttr>(kMessageAttrName);
   if (callee == kCheckFunction && message && call.getNumOperands() == 3) {
     b.callRuntime("moeCallCheck",
@@ -146,6 +165,8 @@ static LogicalResult convertBody(RuntimeBuilder &b, LLVM::LLVMFuncOp body,
     return failure();
   body.walk([&](memref::CopyOp copy) { convertCopy(b, copy); });
   body.walk([&](func::CallOp call) { convertCall(b, call); });
+  body.walk(
+      [&](TotalTokensOp op) { convertCollective(b, op, "total_tokens"); });
   return success();
 }
 

@@ -20,6 +20,7 @@ using namespace mlir::moe::host;
 
 static bool isReserved(StringRef name) {
   return name.starts_with(kEncodeTensorMapPrefix) ||
+         name.starts_with(kRanksPrefix) ||
          llvm::is_contained({kBatchRowsFunction, kCheckFunction,
                              kMultiprocessorCountFunction, kThreadCountFunction,
                              kThreadIndexFunction},
@@ -149,11 +150,14 @@ LogicalResult host::verifyEntryPoint(func::FuncOp function) {
                      "a public function must be one block that returns; use "
                      "the scf dialect for control flow");
 
-  WalkResult result = function.walk([](CallOpInterface call) -> WalkResult {
+  WalkResult result = function.walk([&](CallOpInterface call) -> WalkResult {
     auto direct = dyn_cast<func::CallOp>(*call);
     if (direct && (direct.getCallee() == kBatchRowsFunction ||
                    direct.getCallee() == kMultiprocessorCountFunction ||
                    direct.getCallee().starts_with(kEncodeTensorMapPrefix)))
+      return success();
+    if (direct && direct.getCallee().starts_with(kRanksPrefix) &&
+        function->hasAttr(kPartitionAttrName))
       return success();
     return emitError(call.getLoc(),
                      "cannot compile a call that is not inlined; "

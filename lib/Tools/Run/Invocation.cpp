@@ -14,7 +14,7 @@ using llvm::Error;
 using llvm::Expected;
 using Clock = std::chrono::steady_clock;
 
-static Error toError(MoeStatus status) {
+Error mlir::moe::toError(MoeStatus status) {
   if (status == MOE_STATUS_SUCCESS)
     return Error::success();
   return llvm::createStringError(Twine(moeGetLastError()));

@@ -20,6 +20,9 @@ enum class Poison : uint8_t {
   Finite = 0x55,
 };
 
+/// Gives a failure the thread's last message.
+llvm::Error toError(MoeStatus status);
+
 struct Timing {
   double medianSeconds;
   size_t numSamples;

@@ -19,3 +19,14 @@ add_moe_unittest(MoERuntimeTests
   moe_runtime
   MoEMockDriver
   )
+
+# The runtime declares what it needs of NCCL itself; this checks that.
+if(EXISTS "${MOE_CUDA_INCLUDE_DIR}/nccl.h")
+  add_library(MoEMockNCCL SHARED MockNCCL.cpp)
+  set_target_properties(MoEMockNCCL PROPERTIES
+    OUTPUT_NAME nccl SOVERSION 2
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/test/mock")
+  target_include_directories(MoEMockNCCL SYSTEM PUBLIC "${MOE_CUDA_INCLUDE_DIR}")
+  add_moe_unittest(MoENCCLTests NCCLTest.cpp
+    LINK_LIBS moe_runtime MoEMockDriver MoEMockNCCL)
+endif()

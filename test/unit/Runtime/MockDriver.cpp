@@ -52,6 +52,11 @@ static std::atomic<bool> isCapturing = false;
 static std::atomic<bool> isCaptureBroken = false;
 static std::function<void()> loadHook;
 
+CUstream mock::getStuckStream() {
+  static char stream;
+  return reinterpret_cast<CUstream>(&stream);
+}
+
 void mock::setLoadHook(std::function<void()> hook) {
   loadHook = std::move(hook);
 }
@@ -358,6 +363,11 @@ CUresult cuStreamCreate(CUstream *stream, unsigned) {
   return giveHandle(stream);
 }
 CUresult cuStreamDestroy(CUstream) { return needContext(); }
+CUresult cuStreamQuery(CUstream stream) {
+  CUresult result = needContextOutsideCapture();
+  return !result && stream == mock::getStuckStream() ? CUDA_ERROR_NOT_READY
+                                                     : result;
+}
 CUresult cuStreamSynchronize(CUstream) { return needContextOutsideCapture(); }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {

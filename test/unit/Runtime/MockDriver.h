@@ -73,6 +73,9 @@ CUcontext createContext(int device);
 /// Makes each load of a module call `hook` first, unless that is empty.
 void setLoadHook(std::function<void()> hook);
 
+/// Returns a stream whose work never ends.
+CUstream getStuckStream();
+
 } // namespace mock
 
 #endif // MOE_TEST_UNIT_RUNTIME_MOCKDRIVER_H

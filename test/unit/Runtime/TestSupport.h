@@ -27,10 +27,8 @@ fails(MoeStatus status, const std::string &text,
          << moeStatusGetName(status) << ": " << message;
 }
 
-/// Runs `body` as the code of a function that has one empty input on `device`.
-inline MoeStatus runAsFunction(int32_t device,
-                               std::function<void(MoeCall *)> body,
-                               void *stream = nullptr) {
+/// A function that has one empty input on `device`, for `runBody`.
+inline MoeFunction makeFunction(int32_t device) {
   static const int64_t empty = 0;
   static const MoeTensorSpec spec = {"x", &empty, 1, MOE_DTYPE_F32};
   MoeFunction function = {};
@@ -45,8 +43,23 @@ inline MoeStatus runAsFunction(int32_t device,
                     void *) {
     (*static_cast<std::function<void(MoeCall *)> *>(inputs->data))(call);
   };
+  return function;
+}
+
+inline MoeStatus runBody(const MoeFunction *function, int32_t device,
+                         std::function<void(MoeCall *)> body,
+                         void *stream = nullptr) {
+  const int64_t empty = 0;
   MoeTensor input = {&body, &empty, nullptr, 1, MOE_DTYPE_F32, device};
-  return moeFunctionRun(&function, &input, 1, nullptr, 0, nullptr, 0, stream);
+  return moeFunctionRun(function, &input, 1, nullptr, 0, nullptr, 0, stream);
+}
+
+/// Runs `body` as the code of such a function.
+inline MoeStatus runAsFunction(int32_t device,
+                               std::function<void(MoeCall *)> body,
+                               void *stream = nullptr) {
+  MoeFunction function = makeFunction(device);
+  return runBody(&function, device, std::move(body), stream);
 }
 
 #endif // MOE_TEST_UNIT_RUNTIME_TESTSUPPORT_H

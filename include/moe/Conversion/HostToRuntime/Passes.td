@@ -5,6 +5,29 @@
 
 include "mlir/Pass/PassBase.td"
 
+def LowerCollectivesPass : Pass<"moe-lower-collectives", "::mlir::ModuleOp"> {
+  let summary = "Replace collectives by buffers and calls to the runtime";
+  let description = [{
+    Each collective becomes calls `@moe.ranks.*` on the addresses of its
+    tensors. `moe.reduce_scatter` also becomes a `linalg` op that sums. All
+    collectives of a function must have one group. The function gets the
+    attribute `moe.partition`, from which the runtime checks that the ranks
+    belong together.
+
+    For a GPU, a remark points out each wait that a CUDA graph cannot capture.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", /*default=*/[{"cpu"}],
+           "Where the tensors lie: 'cpu', or a chip such as 'sm_90a'">
+  ];
+  let dependentDialects = [
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::cf::ControlFlowDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::memref::MemRefDialect",
+  ];
+}
+
 def PrepareEntryPointsPass
     : Pass<"moe-prepare-entry-points", "::mlir::ModuleOp"> {
   let summary = "Give each public function its run-time checks and shapes";
@@ -117,6 +140,7 @@ def ConvertHostToRuntimePass
     | `@moe_batch_rows` | `moeCallGetBatchRows` |
     | outermost `scf.parallel` | a function, and `moeCallParallelFor` |
     | contiguous `memref.copy` | `moeCallCopy` |
+    | `@moe.ranks.*`, `moe.total_tokens` | the runtime's collectives |
     | `@moe.check` | `moeCallCheck` |
 
     For a GPU, any other op that reads or writes a buffer is an error.

@@ -1,0 +1,4 @@
+//===- Reference.td - Every op, for the documentation ------*- tablegen -*-===//
+
+include "moe/Dialect/MoEOps.td"
+include "moe/Dialect/ParallelOps.td"
