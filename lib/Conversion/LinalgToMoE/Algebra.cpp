@@ -54,7 +54,7 @@ std::optional<bool> Algebra::areSameExpert(const Term *lhs, const Term *rhs) {
     return std::nullopt;
   if (first == second)
     return true;
-  for (auto [id, other] :
+  for (const auto &[id, other] :
        {std::pair(*first, *second), std::pair(*second, *first)}) {
     std::optional<Choice> choice = getChoice(id, Variable::Kind::Lookup);
     if (!choice)
