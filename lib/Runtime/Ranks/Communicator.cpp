@@ -71,7 +71,7 @@ MoeStatus MoeCommunicator::attempt(const std::function<MoeStatus()> &step) {
   if (!failure)
     return MOE_STATUS_SUCCESS;
   failureMessage = moeGetLastError();
-  engine->abort();
+  engine->abandon();
   return fail(failure, failureMessage);
 }
 

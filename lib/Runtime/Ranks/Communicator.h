@@ -28,7 +28,7 @@ public:
   /// Reports a failure of queued work.
   virtual MoeStatus checkHealth() { return MOE_STATUS_SUCCESS; }
   /// Gives up all work. Only the destructor is called afterwards.
-  virtual void abort() {}
+  virtual void abandon() {}
 };
 
 /// Calls `test` until it sets its argument or fails, or the time is up.

@@ -79,7 +79,7 @@ public:
                      void *) override;
   MoeStatus allReduce(void *result, const void *input, size_t count,
                       MoeDType dtype, void *) override;
-  void abort() override { mpi.hasFailed = true; }
+  void abandon() override { mpi.hasFailed = true; }
 
 private:
   /// MPI counts in `int`.

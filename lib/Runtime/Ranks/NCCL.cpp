@@ -85,7 +85,7 @@ public:
     bool isIdle = false;
     return poll("communicate", isIdle);
   }
-  void abort() override {
+  void abandon() override {
     if (comm)
       nccl.ncclCommAbort(comm);
     comm = nullptr;
@@ -121,7 +121,7 @@ NCCLEngine::~NCCLEngine() {
   if (comm && !finish(nccl.ncclCommFinalize(comm), "leave the group"))
     nccl.ncclCommDestroy(comm);
   else
-    abort();
+    abandon();
 }
 
 MoeStatus NCCLEngine::poll(const char *action, bool &isIdle) {
@@ -145,7 +145,7 @@ MoeStatus NCCLEngine::join(const MoeNCCLId &id, int32_t index,
       finish(nccl.ncclCommInitRankConfig(&comm, numRanks, id, index, &config),
              "join the group");
   if (status)
-    abort();
+    abandon();
   return status;
 }
 
