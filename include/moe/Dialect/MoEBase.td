@@ -13,8 +13,8 @@ def MoE_Dialect : Dialect {
   let description = [{
     A layer is `topk_gating`, `permute`, `grouped_gemm`, `activation`,
     `grouped_gemm`, `unpermute` and `combine`, in that order.
-    `dispatch_ffn_combine` stands for all but the first. No op has side effects,
-    and each means what `moe-decompose` turns it into.
+    `dispatch_ffn_combine` stands for all but the first. None of the ops of one
+    device has side effects, and each means what `moe-decompose` turns it into.
 
     **Shapes.** A name stands for one size throughout an op.
 

@@ -289,7 +289,7 @@ void NestEmitter::computeAlone(const Point &point) {
     for (auto [lane, element] : llvm::enumerate(load(init, point, lanes)))
       state[lane * outputs + i] = element;
 
-  auto takeStep = [&](I64 step, Values before) {
+  auto takeStep = [&](I64 step, const Values &before) {
     Point here = advance(point, nest.reductionLoops, step);
     Values after;
     for (auto [lane, inputs] : llvm::enumerate(loadInputs(here)))
