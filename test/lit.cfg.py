@@ -83,9 +83,12 @@ if not config.sanitizers:
 if shutil.which("mpirun") and not config.sanitizers:
     config.available_features.add("mpi")
     config.environment |= {
+        "HYDRA_IFACE": "lo",
+        "UCX_NET_DEVICES": "lo",
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_btl": "self,vader",
+        "OMPI_MCA_oob_tcp_if_include": "lo",
         "OMPI_MCA_pml": "ob1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
     }

@@ -29,9 +29,12 @@ ENVIRONMENT = {
     "MOE_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "GLOO_SOCKET_IFNAME": "lo",
+    "HYDRA_IFACE": "lo",
+    "UCX_NET_DEVICES": "lo",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     # With these, and an NCCL_HOSTID each, two ranks can share one GPU.
@@ -259,6 +262,10 @@ def call_branches_of_any_function(rank, store):
             results, list(map(predict, branches)), rtol=0, atol=0
         )
 
+    grid = torch.arange(12.0).view(3, 4)
+    views = [grid[:, 1], grid[:1, 2], grid[1, 1].expand(1), (grid * 1j).conj()]
+    torch.testing.assert_close(branch_parallel(lambda view: view, views), views)
+
     with pytest.raises(ZeroDivisionError if rank == 1 else RuntimeError, match="zero"):
         branch_parallel(lambda divisor: torch.tensor(1 / divisor), [1, 0])
 
@@ -290,6 +297,12 @@ def test_branches_of_any_function(tmp_path):
     for process in ranks:
         process.join(90)
     assert [process.exitcode for process in ranks] == [0] * 3
+
+
+def test_mix_keeps_double_precision():
+    c, u = torch.randn(2, 3, 8, dtype=torch.float64)
+    y = guidance_mix(c, u, 4.5, normalization=1.5, rescale=0.7)
+    assert_rows_close(y.numpy(), mix(c.numpy(), u.numpy(), 4.5, 1.5, 0.7), 1e-12)
 
 
 def test_mix_of_zeros_is_zero():

@@ -70,13 +70,15 @@ class _Branches:
         import torch.distributed as dist
 
         if number in self.own:
-            tensor = self.own[number][position].contiguous()
+            tensor = self.own[number][position].resolve_conj().resolve_neg()
+            tensor = tensor.contiguous()
         else:
             shape, dtype, device = self.layouts[number].tensors[position]
             tensor = torch.empty(shape, dtype=dtype, device=device)
         if tensor.numel():
-            # As bytes, since not every backend takes every dtype.
-            raw = tensor.detach().view(-1).view(torch.uint8)
+            # As bytes, since not every backend takes every dtype. A lone element is
+            # contiguous whatever its stride, which a view would keep.
+            raw = tensor.detach().as_strided([tensor.numel()], [1]).view(torch.uint8)
             dist.broadcast(raw, self.ranks[number % len(self.ranks)], group=self.group)
         return tensor
 
@@ -99,8 +101,12 @@ def branch_parallel(
     return _Branches(function, branches, group).fetch_all()
 
 
+def _widen(tensor: Any) -> Any:
+    return tensor.float() if tensor.itemsize < 4 else tensor
+
+
 def _correct(mixed: Any, conditional: Any, normalization: float, rescale: float) -> Any:
-    y, c = mixed.float(), conditional.float()
+    y, c = _widen(mixed), _widen(conditional)
     if normalization > 0:
         factor = normalization * c.norm() / y.norm()
         y = y * factor.where(factor < 1, 1.0)
@@ -123,7 +129,7 @@ def guidance_mix(
 ) -> Any:
     """Mixes two tensors, or two tuples of them, as moe.guidance_mix does."""
     pairs = list(zip(_as_list(conditional), _as_list(unconditional), strict=True))
-    mixed = [u.float() + scale * (c.float() - u.float()) for c, u in pairs]
+    mixed = [_widen(u) + scale * (_widen(c) - _widen(u)) for c, u in pairs]
     mixed[0] = _correct(mixed[0], pairs[0][0], normalization, rescale)
     results = tuple(y.to(c.dtype) for y, (c, _) in zip(mixed, pairs, strict=True))
     return results if isinstance(conditional, tuple | list) else results[0]

@@ -50,8 +50,8 @@ class _TorchEngine:
 class Communicator:
     """Joins the ranks of a group. All of them must make it, and close it.
 
-    No wait for another rank lasts longer than `timeout` seconds. One thread at a
-    time may use a communicator and its functions.
+    Once it is made, no wait for another rank lasts longer than `timeout` seconds.
+    One thread at a time may use a communicator and its functions.
     """
 
     def __init__(
