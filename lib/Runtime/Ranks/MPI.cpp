@@ -53,7 +53,7 @@ struct Library {
   }
 
 #define MOE_DECLARE(function, ...) int (*function)(__VA_ARGS__) = nullptr;
-  MOE_MPI_FUNCTIONS(MOE_DECLARE)
+  MOE_MPI_FUNCTIONS(MOE_DECLARE) // NOLINT(readability-identifier-naming)
 #undef MOE_DECLARE
   Handle world = 0, byte = 0, f32 = 0, u16 = 0;
   Handle sum = 0, sumF16 = 0, sumBF16 = 0;
