@@ -25,7 +25,10 @@ static std::unique_ptr<moe::Executable> compile(StringRef path) {
   if (!module || failed(pm.run(*module)) ||
       failed(moe::lowerModule(*module, {/*target=*/"cpu"})))
     return nullptr;
-  return moe::Executable::create(*module);
+  FailureOr<moe::ObjectCode> code = moe::ObjectCode::compile(*module);
+  if (failed(code))
+    return nullptr;
+  return moe::Executable::load(*code, module->getLoc());
 }
 
 int main(int argc, char **argv) {

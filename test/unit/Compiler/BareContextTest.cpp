@@ -90,6 +90,11 @@ std::vector<Step> collectSteps(const DialectRegistry &registry,
   };
   run(registry, {"moe-lower-to-cpu", source}, record);
   run(registry, {"moe-lower-to-ptx{gemm-plan=rows:16}", source}, record);
+  run(registry,
+      {"moe-lower-to-cpu{partition={strategy=all-to-all rank=1 "
+       "rank-group=0,1}}",
+       source},
+      record);
   for (const std::string &name : unseen)
     steps.push_back({name, source});
   return steps;
@@ -109,7 +114,7 @@ TEST(BareContextTest, EachPassDoesWhatItDoesInAFullContext) {
 
   ASSERT_FALSE(getOurPasses().empty());
   for (const Step &step :
-       collectSteps(full, readSource("test/python/functions/decoder.mlir"))) {
+       collectSteps(full, readSource("examples/decoder.mlir"))) {
     SCOPED_TRACE(step.pass);
     EXPECT_TRUE(run(bare, step) == run(full, step));
   }
