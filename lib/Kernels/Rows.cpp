@@ -4,8 +4,6 @@
 
 #include "moe/Kernels/Emitter/Async.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-
 using namespace mlir;
 using namespace mlir::moe;
 using namespace mlir::moe::kernels;
@@ -80,9 +78,7 @@ static void discardRows(RowKernel &k, const Combine &combine, Ptr rows,
   I32 own = k.lane % kLineLanes;
   Ptr line = rows + (column - widen(own * k.vectorLength));
   // A host that does its own allocating may align less.
-  I32 address(k,
-              LLVM::PtrToIntOp::create(k, k.getI32Type(), rows.getAddress()));
-  Pred isAligned = (address & (kLineBytes - 1)) == 0;
+  Pred isAligned = rows.isAlignedTo(kLineBytes);
   k.when(isAligned & (rowCount <= kMaxBytes / rowBytes), [&] {
     k.syncWarp(kLineLanes);
     k.loop(own, combine.choices, kLineLanes, [&](I32 choice) {

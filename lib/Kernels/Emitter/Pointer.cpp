@@ -54,9 +54,14 @@ Ptr kernels::select(Pred condition, Ptr ifTrue, Ptr ifFalse) {
   return {b, address, ifTrue.elementType};
 }
 
-I32 Ptr::getSharedOffset() const {
-  return {*builder,
-          LLVM::PtrToIntOp::create(*builder, builder->getI32Type(), address)};
+static I32 getLowBits(ImplicitLocOpBuilder &b, Value address) {
+  return {b, LLVM::PtrToIntOp::create(b, b.getI32Type(), address)};
+}
+
+I32 Ptr::getSharedOffset() const { return getLowBits(*builder, address); }
+
+Pred Ptr::isAlignedTo(int bytes) const {
+  return (getLowBits(*builder, address) & (bytes - 1)) == 0;
 }
 
 Value Ptr::loadVector(int count) const {

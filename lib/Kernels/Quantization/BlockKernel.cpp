@@ -354,6 +354,7 @@ void kernels::launchBlockPass(Host &host, const BlockPass &pass) {
   if (storesCodes && pass.result.format.isPacked() && plan.chunkLength == 1) {
     BlockPass odd = pass;
     odd.mergesOddColumns = true;
+    odd.runsBeside = false; // It reads what the kernel before it wrote.
     BlockKernel(host, odd, plan).emit();
   }
 }

@@ -29,6 +29,7 @@ public:
   Ptr operator+(int64_t count) const { return *this + I64(count); }
   /// Returns the offset of a pointer to shared memory.
   I32 getSharedOffset() const;
+  Pred isAlignedTo(int bytes) const;
 
   /// Integers of any width. A 64-bit one saturates, so that an index that is
   /// out of range stays so.
