@@ -3,6 +3,7 @@ add_moe_library(MoECompiler
   Backend.cpp
   Cache.cpp
   CHeader.cpp
+  CheckDialects.cpp
   CheckLimits.cpp
   Compiler.cpp
   CPUPipeline.cpp

@@ -67,6 +67,7 @@ void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
                              StringRef target) {
   bool hasF32Gemm = target == "cpu";
   pm.addPass(createCheckLimitsPass());
+  pm.addPass(createCheckDialectsPass());
   // Early, since upstream's passes give up on unregistered ops with regions.
   pm.addPass(createUnwrapIREEPass());
   pm.addPass(createRaisePass(

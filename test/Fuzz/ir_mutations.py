@@ -27,6 +27,22 @@ SCALAR_OPS = {
     "arith.muli arith.remsi arith.shli arith.shrsi math.ipowi",
 }
 
+# Each makes the f32 %new of the f32 %old.
+FOREIGN_OPS = [
+    '%new = llvm.inline_asm "bogus $0", "=r,r" %old : (f32) -> f32',
+    "%new.id = nvvm.read.ptx.sreg.tid.x : i32\n"
+    "%new = arith.sitofp %new.id : i32 to f32",
+    "%new.all = vector.broadcast %old : f32 to vector<[4]xf32>\n"
+    "%new = vector.reduction <add>, %new.all : vector<[4]xf32> into f32",
+    "%new.cell = memref.alloca() : memref<f32>\n"
+    "affine.store %old, %new.cell[] : memref<f32>\n"
+    "%new = memref.load %new.cell[] : memref<f32>",
+    "%new.all = tensor.splat %old : tensor<f32>\n"
+    "%new = tensor.extract %new.all[] : tensor<f32>",
+    "%new = scf.execute_region -> f32 { cf.br ^last\n^last: scf.yield %old : f32 }",
+    "%new = ub.poison : f32",
+]
+
 # Upstream's parser crashes on `array<index: 1>`.
 ELEMENT = re.compile(rf"(?<!array<)(?:\b|(?<=x))(?:{'|'.join(ELEMENTS)})\b")
 AXIS = re.compile(r"(?<=[<x])(?:\d+|\?)(?=x)")
@@ -141,6 +157,7 @@ class Mutator:
         if '"func.func"' in text:
             changes += [self.set_property, self.rewire] * 3
             changes += [self.return_others, self.nest, self.compute_more] * 2
+            changes += [self.compute_in_another_dialect]
         else:
             changes += [self.replace_token] * 3
         mutant = text
@@ -278,6 +295,12 @@ class Mutator:
             f"{new} = arith.{back} {new}.out : {type_} to f32\n"
             f"{use[0].replace(use[1], new)}",
         )
+
+    def compute_in_another_dialect(self, text: str) -> str:
+        use, new = self.pick(SCALAR_USE, text), f"%new{self.rng.randrange(10**6)}"
+        lines = self.rng.choice(FOREIGN_OPS).replace("%new", new)
+        lines = lines.replace("%old", use[1])
+        return self.replace(use, f"{lines}\n{use[0].replace(use[1], new)}")
 
     def return_others(self, text: str) -> str:
         function = Function(text)

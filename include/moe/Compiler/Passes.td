@@ -5,6 +5,16 @@
 
 include "mlir/Pass/PassBase.td"
 
+def CheckDialectsPass : Pass<"moe-check-dialects"> {
+  let summary = "Refuse ops and types that only the lowerings may make";
+  let description = [{
+    Fails at an op of `gpu`, `llvm`, `nvvm` or `vector`, at a vector type, and at
+    a module's `llvm.` attributes. Only LLVM's back end can tell whether such code
+    suits a target, and it ends the process if not. Kernels and their launches are
+    let through unchecked. Both pipelines run this on their input.
+  }];
+}
+
 def CheckLimitsPass : Pass<"moe-check-limits"> {
   let summary = "Refuse a module that is past a limit which no verifier sees";
   let description = [{
