@@ -137,12 +137,14 @@ LogicalResult Experts::matchDown(const Term *element) {
   expert = findExpert(bias ? bias : matrix);
   if (!expert) {
     // Something other than a matrix, but perhaps still summed over slots.
-    looksLikeLayer = algebra.simplify(matrix)->mentions([&](const Variable *v) {
+    auto isSummedOver = [&](const Variable *v) {
       return v->source && !v->source->mentions(column) &&
              llvm::any_of(outer.sums, [&](const Variable *sum) {
                return v->source->mentions(sum);
              });
-    });
+    };
+    looksLikeLayer =
+        llvm::any_of(algebra.simplify(matrix)->mentioned, isSummedOver);
     return miss("an expert does not end in a matmul and a bias", matrix);
   }
   if (expert->source->mentions(column))

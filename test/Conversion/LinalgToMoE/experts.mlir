@@ -138,3 +138,19 @@ func.func @noise(%x: tensor<3x8xf32>, %logits: tensor<3x4xf32>, %w_down: tensor<
       outs(%zero : tensor<3x8xf32>) -> tensor<3x8xf32>
   return %y : tensor<3x8xf32>
 }
+
+// A body that the algebra cannot read is no reason for a remark.
+// CHECK-LABEL: @no_layer
+// CHECK-NOT: moe.
+func.func @no_layer(%x: tensor<8xf32>, %flag: i1) -> tensor<8xf32> {
+  %y = linalg.map ins(%x : tensor<8xf32>) outs(%x : tensor<8xf32>) (%a: f32, %b: f32) {
+    %chosen = scf.if %flag -> f32 {
+      %exp = math.exp %a : f32
+      scf.yield %exp : f32
+    } else {
+      scf.yield %a : f32
+    }
+    linalg.yield %chosen : f32
+  }
+  return %y : tensor<8xf32>
+}
