@@ -85,7 +85,7 @@ private:
       isCapturing;
   nb::str requiresGrad = intern("requires_grad"), empty = intern("empty"),
           byteType = intern("i8"), outName = intern("out"),
-          workspaceName = intern("workspace"),
+          workspaceName = intern("workspace"), isNegated = intern("is_neg"),
           lendsMemory = intern("lends_memory");
   const ExchangeAPI *exchange = nullptr;
 };
@@ -117,6 +117,11 @@ bool Launcher::addViewByExchange(Views &views, nb::handle tensor) const {
   std::optional<MoeDType> dtype = findDType(view.dtype);
   bool onGPU = view.device.device_type == nb::device::cuda::value;
   if (!dtype || (!onGPU && view.device.device_type != nb::device::cpu::value))
+    return false;
+  // Only a part of a complex tensor can be a negated view, and none is bf16.
+  bool mayBeNegated = *dtype == MOE_DTYPE_F16 || *dtype == MOE_DTYPE_F32 ||
+                      *dtype == MOE_DTYPE_F64;
+  if (mayBeNegated && tensor.attr(isNegated)().is(Py_True))
     return false;
   views.tensors.push_back({static_cast<char *>(view.data) + view.byte_offset,
                            view.shape, view.strides, view.ndim, *dtype,

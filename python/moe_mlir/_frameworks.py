@@ -130,7 +130,9 @@ class PyTorch(Framework):
 
     def is_dense(self, tensor: Any) -> bool:
         alignment = GPU_ALIGNMENT if tensor.is_cuda else tensor.itemsize
-        return bool(tensor.is_contiguous() and tensor.data_ptr() % alignment == 0)
+        is_aligned = tensor.data_ptr() % alignment == 0
+        # The memory of a negated view, such as z.conj().imag, lacks its sign.
+        return bool(tensor.is_contiguous() and is_aligned and not tensor.is_neg())
 
     def dense_copy(self, tensor: Any) -> Any:
         return tensor.clone(memory_format=self.torch.contiguous_format)
@@ -139,6 +141,11 @@ class PyTorch(Framework):
         # Tensor.__dlpack__ is slower, and would synchronise streams.
         capsule = self.torch.to_dlpack(tensor)
         return _native.Tensor(capsule, self.native_dtypes[tensor.dtype])
+
+    def checked_view(self, tensor: Any) -> _native.Tensor:
+        if tensor.is_neg():
+            raise ValueError("a negated view needs a copy")
+        return super().checked_view(tensor)
 
     def will_write(self, name: str, tensor: Any) -> None:
         self.increment_version(tensor)

@@ -158,6 +158,13 @@ def test_strided_input_is_copied_with_a_warning(layer, inputs):
 
 
 @pytest.mark.filterwarnings("ignore::moe_mlir.CopyWarning")
+def test_a_negated_view_keeps_its_sign(device):
+    number = torch.tensor([[1 - 3j]], device=device)
+    for _ in range(2):
+        assert ops.activation(number.conj().imag, "relu2").item() == 9
+
+
+@pytest.mark.filterwarnings("ignore::moe_mlir.CopyWarning")
 def test_input_at_an_odd_address(layer, inputs):
     shifted = [torch.cat([t.new_zeros(1), t.flatten()])[1:].view_as(t) for t in inputs]
     assert same_bits(layer(*shifted), layer(*inputs))
