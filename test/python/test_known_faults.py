@@ -1,4 +1,4 @@
-"""Small cases that other MoE kernels have got wrong, with answers found by hand."""
+"""Small cases that other MoE kernels have got wrong, with derived answers."""
 
 import functools
 

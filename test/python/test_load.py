@@ -44,13 +44,21 @@ def assert_no_leak(work, rounds):
 
 @pytest.mark.gpu
 @pytest.mark.usefixtures("ordinary_memory")
-def test_eight_threads_on_their_own_streams():
-    layer = compiled("cuda")
-    batches = [LAYER.inputs(n) for n in (1, 2, 16, 30, 200, 300, 1000, 3000)]
+@pytest.mark.parametrize("bound", [False, True], ids=["plain", "bound"])
+def test_eight_threads_on_their_own_streams(bound):
+    matrices = LAYER.inputs(1)[2:]
+    batches = [LAYER.inputs(n)[:2] for n in (1, 2, 16, 30, 200, 300, 1000, 3000)]
     jobs = [on("cuda", *inputs) for inputs in batches]
+    w_gate_up, w_down = on("cuda", *matrices)
+
+    def layer(logits, x):
+        return compiled("cuda")(logits, x, w_gate_up, w_down)
+
     wanted = [layer(*inputs) for inputs in jobs]
     for got, inputs in zip(wanted, batches, strict=True):
-        assert_rows_close(got, LAYER.expected(*inputs), roundings=2)
+        assert_rows_close(got, LAYER.expected(*inputs, *matrices), roundings=2)
+    if bound:
+        layer = compiled("cuda").bind(w_gate_up=w_gate_up, w_down=w_down)
     streams = [torch.cuda.Stream() for _ in jobs]
 
     def run(inputs, want, stream):

@@ -296,7 +296,6 @@ def test_branches_of_any_function(tmp_path):
 
 
 def test_device_zero_is_a_gpu(monkeypatch):
-
     monkeypatch.setattr(moe_mlir._native, "Communicator", Mock())
     monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
     monkeypatch.setattr(dist, "broadcast_object_list", Mock())
