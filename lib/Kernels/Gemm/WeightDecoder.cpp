@@ -5,23 +5,38 @@
 #include "Fragments.h"
 #include "moe/Kernels/Formats.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace mlir::moe;
 using namespace mlir::moe::kernels;
 
-/// An e2m1 code's bits, put at the bottom of a bf16's exponent, are its value
-/// times 2^-126. Its scale makes up for most of that, and the epilogue for the
-/// rest, which leaves room for scales up to 2^41.
-constexpr float kE2M1ScaleFactor = 0x1p86f, kE2M1SumFactor = 0x1p40f;
+/// Put at the bottom of a bf16's exponent, an e2m1 code is its value times
+/// 2^-126. Put at the bottom of the mantissa, a byte is its value times 2^-133.
+constexpr int kE2M1Exponent = -126, kIntegerExponent = -133;
 
-/// Tells whether 16-bit arithmetic, two values at a time, has range enough.
+/// Returns the power of two by which decoding makes up for that. The epilogue
+/// does the rest, which leaves room for scales up to 2^41.
+static int getGainExponent(const GemmPlan &plan) {
+  return plan.variesInDepth(plan.weightFormat) ? 86 : 120;
+}
+
+/// Tells whether 16-bit arithmetic, two values at a time, has range and
+/// precision enough.
 static bool decodesInPairs(const GemmPlan &plan, Type type) {
   FormatAttr format = plan.weightFormat;
-  if (format.getElement() == Element::E2M1)
+  bool holdsScale =
+      format.getScaleType() == type || !plan.variesInDepth(format);
+  switch (format.getElement()) {
+  case Element::E2M1:
     return type.isBF16() && !format.getZeroPoint();
-  return format.getElement() == Element::Int4 &&
-         (type.isBF16() || format.getScaleType() == type ||
-          !plan.variesInDepth(format));
+  case Element::Int4:
+    return type.isBF16() || holdsScale;
+  case Element::Int8:
+    return holdsScale && !format.getZeroPoint();
+  default:
+    return false;
+  }
 }
 
 WeightDecoder::WeightDecoder(Kernel &k, const GemmPlan &plan, Type type,
@@ -34,8 +49,11 @@ float WeightDecoder::getSumFactor(const GemmPlan &plan, Type type) {
     return 1;
   if (plan.inputFormat)
     return 1.0f / 16;
-  bool isE2M1 = plan.weightFormat.getElement() == Element::E2M1;
-  return isE2M1 && decodesInPairs(plan, type) ? kE2M1SumFactor : 1;
+  if (!type.isBF16() || !decodesInPairs(plan, type))
+    return 1;
+  int exponent =
+      plan.weightFormat.isInteger() ? kIntegerExponent : kE2M1Exponent;
+  return std::ldexp(1.0f, -exponent - getGainExponent(plan));
 }
 
 I32 WeightDecoder::share(I32 word, int depth) const {
@@ -65,60 +83,101 @@ static SmallVector<FloatPair, 4> spreadE2M1(Kernel &k, Type type, I32 word) {
   return pairs;
 }
 
-/// Returns the four int4 codes of each half of `word`, by way of floats whose
-/// last bit is worth 1.
-static SmallVector<FloatPair, 4> spreadInt4(Kernel &k, Type type, I32 word) {
-  int64_t base = type.isBF16() ? 0x43004300 : 0x64006400;
-  return llvm::map_to_vector<4>(llvm::seq(4), [&](int index) {
-    I32 codes = (word >> index * 4) & 0x000F000F;
-    return FloatPair(k, type, codes | base) -
-           FloatPair(k, type, base | 0x00080008);
-  });
+FloatPair WeightDecoder::repeat(float value) const {
+  return {k, type, value, value};
 }
 
-FloatPair WeightDecoder::getOwnFactors(int block, int depth) const {
+FloatPair WeightDecoder::share(FloatPair pair, int depth) const {
+  return {k, type, share(pair.getBits(), depth)};
+}
+
+FloatPair WeightDecoder::getScales(int block, int depth, float gain) const {
   Scaling upper = scales.getOwn(block, 0, depth);
   Scaling lower = scales.getOwn(block, 1, depth);
-  if (format.getElement() != Element::E2M1)
-    return {k, type, upper.scale, lower.scale};
   if (!plan.variesInDepth(format) ||
       !isa<Float8E8M0FNUType>(format.getScaleType()))
-    return {k, type, upper.scale * kE2M1ScaleFactor,
-            lower.scale * kE2M1ScaleFactor};
+    return share({k, type, upper.scale * gain, lower.scale * gain}, depth);
   // The bits are a bf16's exponent. Those of NaN make infinity, which times 0
   // is NaN again.
   FloatPair powers(k, type,
                    upper.scaleBits * (1 << 7) + lower.scaleBits * (1 << 23));
-  return fma(powers, FloatPair(k, type, /*bits=*/0),
-             powers * FloatPair(k, type, kE2M1ScaleFactor, kE2M1ScaleFactor));
+  return share(fma(powers, repeat(0), powers * repeat(gain)), depth);
 }
 
-WeightDecoder::Registers WeightDecoder::decodeInPairs(Words words, int block,
-                                                      int depth) const {
-  bool isE2M1 = format.getElement() == Element::E2M1;
-  // One word carries a parameter of both rows.
-  auto shareBoth = [&](FloatPair own) {
-    return FloatPair(k, type, share(own.getBits(), depth));
+WeightDecoder::Registers WeightDecoder::decodeE2M1(Words words, int block,
+                                                   int depth) const {
+  FloatPair factors =
+      getScales(block, depth, std::ldexp(1.0f, getGainExponent(plan)));
+  Registers result;
+  for (int half = 0; half < 2; ++half)
+    for (FloatPair codes : spreadE2M1(k, type, words[half]))
+      result[half].push_back((codes * factors.repeat(half)).getBits());
+  return result;
+}
+
+namespace {
+/// Two unsigned codes, times `place`, in the low bytes of two floats.
+struct PlacedCodes {
+  FloatPair floats;
+  float place;
+};
+} // namespace
+
+/// `highBytes` has the rest of the floats' bits.
+static SmallVector<PlacedCodes, 4> spreadIntegers(Kernel &k, FormatAttr format,
+                                                  Type type, I32 word,
+                                                  int highBytes) {
+  SmallVector<PlacedCodes, 4> pairs;
+  auto add = [&](I32 bits, float place) {
+    pairs.push_back({FloatPair(k, type, bits), place});
   };
+  if (format.isPacked()) {
+    for (I32 bytes : {word, word >> 8})
+      for (int place : {1, 16})
+        add(pickBits(k, 0x000F000F * place, bytes, highBytes), place);
+  } else {
+    for (int selector : {0x5250, 0x5351})
+      add(pickBytes(k, word ^ 0x80808080, highBytes, selector), 1);
+  }
+  return pairs;
+}
+
+WeightDecoder::Registers WeightDecoder::decodeIntegers(Words words, int block,
+                                                       int depth) const {
+  // An f16 lacks the range for a gain, but has room for a byte beside 1024.
+  bool isBF16 = type.isBF16();
+  int highBytes = isBF16 ? 0 : 0x64006400;
+  float base = isBF16 ? 0 : 1024;
+  float gain = isBF16 ? std::ldexp(1.0f, getGainExponent(plan)) : 1;
+  float unit = 1 / getSumFactor(plan, type);
+  float bias = 1 << (format.getBitWidth() - 1);
+
+  FloatPair factors = getScales(block, depth, /*gain=*/1);
   auto getAddend = [&](int half) {
     Scaling own = scales.getOwn(block, half, depth);
-    return own.zeroPoint * own.scale * -1;
+    return own.zeroPoint * own.scale * -unit;
   };
-  FloatPair factors = shareBoth(getOwnFactors(block, depth));
   std::optional<FloatPair> addends;
   if (format.getZeroPoint())
-    addends = shareBoth({k, type, getAddend(0), getAddend(1)});
+    addends = share({k, type, getAddend(0), getAddend(1)}, depth);
 
+  auto decodePair = [&](PlacedCodes codes, int half) {
+    // These make the signed codes, times `unit`, with no rounding.
+    FloatPair slope = repeat(gain / codes.place);
+    FloatPair offset = repeat(-(base / codes.place + bias) * unit);
+    // In bf16 both are powers of two, so scaling them is exact too.
+    if (isBF16 && !addends)
+      return fma(codes.floats, (slope * factors).repeat(half),
+                 (offset * factors).repeat(half));
+    FloatPair values = fma(codes.floats, slope, offset);
+    return addends ? fma(values, factors.repeat(half), addends->repeat(half))
+                   : values * factors.repeat(half);
+  };
   Registers result;
-  for (int half = 0; half < 2; ++half) {
-    for (FloatPair codes :
-         (isE2M1 ? spreadE2M1 : spreadInt4)(k, type, words[half])) {
-      FloatPair values =
-          addends ? fma(codes, factors.repeat(half), addends->repeat(half))
-                  : codes * factors.repeat(half);
-      result[half].push_back(values.getBits());
-    }
-  }
+  for (int half = 0; half < 2; ++half)
+    for (PlacedCodes codes :
+         spreadIntegers(k, format, type, words[half], highBytes))
+      result[half].push_back(decodePair(codes, half).getBits());
   return result;
 }
 
@@ -148,8 +207,10 @@ WeightDecoder::Registers WeightDecoder::decodeWords(Words words, int block,
                                                     int depth) const {
   if (plan.inputFormat)
     return widenToBytes(words);
-  return decodesInPairs(plan, type) ? decodeInPairs(words, block, depth)
-                                    : decodeSingly(words, block, depth);
+  if (!decodesInPairs(plan, type))
+    return decodeSingly(words, block, depth);
+  return format.isInteger() ? decodeIntegers(words, block, depth)
+                            : decodeE2M1(words, block, depth);
 }
 
 /// Returns the depth that four lanes' words cover.

@@ -37,11 +37,15 @@ private:
   /// `depth` is that of the first of the four lanes' words.
   Registers decodeWords(Words words, int block, int depth) const;
   Registers widenToBytes(Words words) const;
-  /// Returns what the codes of the thread's two rows are multiplied by.
-  FloatPair getOwnFactors(int block, int depth) const;
-  Registers decodeInPairs(Words words, int block, int depth) const;
+  Registers decodeE2M1(Words words, int block, int depth) const;
+  Registers decodeIntegers(Words words, int block, int depth) const;
   Registers decodeSingly(Words words, int block, int depth) const;
+  /// Returns the scales of the thread's two rows, times `gain`.
+  FloatPair getScales(int block, int depth, float gain) const;
+  /// Fetches a parameter from the lane that has loaded it.
   I32 share(I32 word, int depth) const;
+  FloatPair share(FloatPair pair, int depth) const;
+  FloatPair repeat(float value) const;
 
   Kernel &k;
   const GemmPlan &plan;
