@@ -154,8 +154,8 @@ struct GemmRegime {
 llvm::Expected<llvm::SmallVector<GemmRegime, 4>>
 planGemms(llvm::ArrayRef<GemmShape> shapes, llvm::StringRef forced = {});
 
-/// Returns the `maxRows` of one of the regimes that planGemms has chosen. For
-/// dynamic sizes only the host's code can tell.
+/// Returns the `maxRows` of one of the regimes that planGemms has chosen for
+/// dynamic sizes, which only the host's code can tell.
 I64 getMaxRows(llvm::ArrayRef<GemmRegime> regimes, size_t index);
 
 /// Tells whether a tile's start and epilogue are much of its time. No more than

@@ -110,6 +110,8 @@ struct GemmShape {
   FormatAttr weightFormat = {}, inputFormat = {};
   /// Whether each row has a factor of its own.
   bool scalesRows = false;
+  /// The row count is a multiple of this.
+  int64_t rowStep = 1;
   /// If the epilogue could convert the result for the next GEMM, the columns
   /// that it would need together; otherwise 0.
   int64_t resultBlock = 0;

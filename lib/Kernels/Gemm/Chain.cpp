@@ -25,6 +25,7 @@ GemmShape Gemm::getShape() const {
   shape.architecture = architecture;
   shape.inputFormat = InputConversion::getOperandFormat(*this, shape);
   shape.scalesRows = bool(rowScales);
+  shape.rowStep = rowsPerInput;
   return shape;
 }
 

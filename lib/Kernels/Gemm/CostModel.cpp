@@ -12,6 +12,7 @@
 #include "moe/Kernels/GemmPlan.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
@@ -196,6 +197,63 @@ I64 mlir::moe::kernels::getMaxRows(ArrayRef<GemmRegime> regimes, size_t index) {
   return max(rows, getRowsThatFill(regimes[index + 1].plans.front()));
 }
 
+/// Returns the most rows at which `plan` takes one wave, as long as each group
+/// fits a tile.
+static int64_t getRowsInOneWave(const GemmPlan &plan) {
+  int64_t rowTiles = plan.architecture.multiprocessors / plan.getColumnTiles();
+  return rowTiles < plan.groups ? rowTiles : INT64_MAX;
+}
+
+/// A multiprocessor takes the longer to decode a tile the more consumers share
+/// it. Returns a plan with fewer than `wide` in which `rows` take one wave.
+static std::optional<GemmPlan> findNarrowPlan(const GemmPlan &wide,
+                                              int64_t rows) {
+  if (!wide.decodes() || !wide.architecture.hasWgmma)
+    return std::nullopt;
+  GemmTiling tiling = wide.tiling;
+  tiling.stages = 0;
+  for (int consumers : seq(1, wide.tiling.consumers)) {
+    tiling.consumers = consumers;
+    std::optional<GemmPlan> plan = fit(wide, tiling);
+    if (plan && rows <= getRowsInOneWave(*plan))
+      return plan;
+  }
+  return std::nullopt;
+}
+
+/// Returns what takes the place of `regime` from `rows` on, if anything does.
+static std::optional<GemmRegime> findNarrowRegime(GemmRegime regime,
+                                                  int64_t rows) {
+  bool isNarrow = false;
+  for (GemmPlan &plan : regime.plans) {
+    if (std::optional<GemmPlan> narrow = findNarrowPlan(plan, rows)) {
+      plan = *narrow;
+      regime.maxRows = std::min(regime.maxRows, getRowsInOneWave(plan));
+      isNarrow = true;
+    }
+  }
+  // There is hardly a last wave to fill, and a counter would only add latency.
+  for (GemmPlan &plan : drop_begin(regime.plans))
+    plan.tiling.early = plan.tiling.dynamic = false;
+  return isNarrow ? std::optional(regime) : std::nullopt;
+}
+
+/// Gives the first of `regimes` only the rows that no narrower one serves.
+static void addNarrowRegimes(SmallVectorImpl<GemmRegime> &regimes) {
+  GemmRegime wide = regimes.front();
+  int64_t step = wide.plans.front().rowStep;
+  auto *place = regimes.begin();
+  for (int64_t rows = step; rows <= wide.maxRows;) {
+    std::optional<GemmRegime> narrow = findNarrowRegime(wide, rows);
+    if (!narrow)
+      return;
+    place = regimes.insert(place, *narrow) + 1;
+    rows = alignTo(narrow->maxRows + 1, step);
+  }
+  if (place != regimes.begin())
+    regimes.erase(place);
+}
+
 static SmallVector<GemmRegime, 4> chooseRegimes(ArrayRef<GemmShape> shapes) {
   SmallVector<GemmRegime, 4> regimes;
   for (int rung = 0; rung < int(kDirect.size()); ++rung) {
@@ -213,9 +271,11 @@ static SmallVector<GemmRegime, 4> chooseRegimes(ArrayRef<GemmShape> shapes) {
     }
     regimes.push_back(next);
   }
-  if (!shapes.front().dynamic)
-    for (auto [index, regime] : enumerate(regimes))
-      regime.maxRows = *getMaxRows(regimes, index).getLiteral();
+  if (shapes.front().dynamic)
+    return regimes;
+  for (auto [index, regime] : enumerate(regimes))
+    regime.maxRows = *getMaxRows(regimes, index).getLiteral();
+  addNarrowRegimes(regimes);
   return regimes;
 }
 

@@ -204,9 +204,32 @@ TEST_F(QuantizedPlan, OnlyBytesWithLongBlocksAreMultipliedAsTheyAre) {
 TEST_F(QuantizedPlan, TheFirstDecodedTileServesWhileGroupsFitIt) {
   auto regimes =
       cantFail(planGemms(quantize(getGateUp(32, 2880, 2880), "mxfp4")));
-  EXPECT_EQ(regimes[0].maxRows, 32 * 22);
-  EXPECT_EQ(regimes[0].plans[0].getWidthStep(), 8);
-  EXPECT_EQ(regimes[1].plans[0].getWidthStep(), 16);
+  const GemmRegime *last = regimes.end() - 3;
+  EXPECT_EQ(last[0].maxRows, 32 * 22);
+  EXPECT_EQ(last[0].plans[0].getWidthStep(), 8);
+  EXPECT_EQ(last[1].plans[0].getWidthStep(), 16);
+}
+
+TEST_F(QuantizedPlan, FewDecodedTilesNarrowToFillOneWave) {
+  auto describe = [&](int64_t experts, int64_t k, int64_t hidden,
+                      int64_t inner) {
+    GemmShape gateUp = quantize(getGateUp(experts, hidden, inner), "mxfp4");
+    gateUp.rowStep = k;
+    GemmShape down = quantize({experts, hidden, inner}, "mxfp4");
+    std::string text;
+    llvm::raw_string_ostream os(text);
+    for (const GemmRegime &regime : cantFail(planGemms({gateUp, down})))
+      if (regime.plans[0].tiling.rows == 32)
+        os << regime.maxRows << ':' << regime.plans[0].tiling.consumers << '/'
+           << regime.plans[1].tiling.consumers << ' ';
+    return text;
+  };
+  EXPECT_EQ(describe(16, 1, 5120, 1024), "1:1/1 3:1/2 4:1/3 8:2/3 352:3/3 ");
+  // No row count lies below k.
+  EXPECT_EQ(describe(128, 8, 2048, 768), "8:2/2 2816:3/3 ");
+  EXPECT_EQ(describe(256, 8, 7168, 2048), "5632:3/3 ");
+  // Here even all experts take one wave.
+  EXPECT_EQ(describe(4, 2, 512, 512), "88:1/1 ");
 }
 
 TEST_F(QuantizedPlan, ATileThatHoldsABlockQuantizesIt) {
