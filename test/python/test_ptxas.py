@@ -3,12 +3,14 @@
 from pathlib import Path
 
 import pytest
+import torch
 
 import moe_mlir
 from epilogue_programs import CHAINS
-from inputs import GPU_TARGET, Layer, compile_file
+from inputs import GPU_TARGET, Layer, compile_file, random_matrix
 from programs import PROGRAMS
 from ptxas import assert_clean, faults, needs_ptxas
+from quantization import random_weight
 from quantization_programs import QUANTIZATIONS
 
 pytestmark = needs_ptxas
@@ -66,6 +68,20 @@ def test_linalg_kernels(path):
 )
 def test_quantized_gemms(path):
     assert_clean(compile_file(path, "cuda"))
+
+
+@pytest.mark.parametrize("scheme", ["int4_group128", "int8_channel"])
+def test_integer_weights(scheme):
+    """At these sizes, few rows take tiles of one and of two consumers."""
+    a, offsets = random_matrix(8, 512), torch.arange(16, dtype=torch.int32)
+    weight = random_weight(scheme, 16, 1920, 512)
+    program = moe_mlir.trace(
+        lambda a, w, offsets: moe_mlir.ops.grouped_gemm(a, w, offsets),
+        a=a,
+        w=weight,
+        offsets=offsets,
+    )
+    assert_clean(moe_mlir.compile(program.source, target=GPU_TARGET))
 
 
 @pytest.mark.parametrize("name", ["groups", "tensor"])

@@ -48,6 +48,7 @@ def trace_layer(weight, act):
         ("fp8_block128", "fp8_group128", [MULTICAST]),
         ("int8_channel", "int8_token", [PING_PONG, MANY_WEIGHTS]),
         ("int4_channel", "int8_token", DEPTHS[1:]),
+        ("int4_group128", None, DEPTHS[:1]),
         ("mxfp4", None, [*DEPTHS, EARLY]),
     ],
 )

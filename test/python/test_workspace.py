@@ -1,5 +1,7 @@
 """Quantized layers at sizes where their buffers overwrite each other."""
 
+import inspect
+
 import pytest
 import torch
 
@@ -18,13 +20,25 @@ ONE_CHOICE = Layer(experts=16, k=1, hidden=2048, inner=256)
 TOKEN_COUNTS = [1, 20, 300, 2500, 9001]
 
 
-def compile_twice_over(layer, weight, act):
-    """Returns two layers in a row, which share their memory, and their reference."""
-    matrices = on(
+def random_matrices(layer, weight):
+    return on(
         "cuda",
         random_weight(weight, layer.experts, layer.width, layer.hidden),
         random_weight(weight, layer.experts, layer.hidden, layer.inner),
     )
+
+
+def compile_traced(function, inputs, matrices):
+    """Returns the executable, and the tensors that it takes for `matrices`."""
+    examples = [*on("cuda", *inputs), *matrices]
+    names = inspect.signature(function).parameters
+    program = moe_mlir.trace(function, **dict(zip(names, examples, strict=True)))
+    executable = moe_mlir.compile(program.source, target=GPU_TARGET)
+    return executable, program._parts(examples)[len(inputs) :]
+
+
+def compile_twice_over(layer, weight, act):
+    """Returns two layers in a row, which share their memory, and their reference."""
 
     def layers(x, other, ids, weights, w_gate_up, w_down):
         return tuple(
@@ -34,13 +48,10 @@ def compile_twice_over(layer, weight, act):
             for rows in (x, other)
         )
 
-    x, ids, weights = on("cuda", *layer.tokens(1))
-    names = "x", "other", "ids", "weights", "w_gate_up", "w_down"
-    examples = [x, x.clone(), ids, weights, *matrices]
-    program = moe_mlir.trace(layers, **dict(zip(names, examples, strict=True)))
-    executable = moe_mlir.compile(program.source, target=GPU_TARGET)
-    values = [dequantize(matrix.to("cpu")) for matrix in matrices]
-    return executable, program._parts(examples)[4:], values
+    x, ids, weights = layer.tokens(1)
+    matrices = random_matrices(layer, weight)
+    values = [dequantize(matrix) for matrix in matrices]
+    return *compile_traced(layers, [x, -x, ids, weights], matrices), values
 
 
 @pytest.mark.parametrize(
@@ -84,6 +95,7 @@ def test_buffers_are_read_before_they_are_overwritten(layer, weight, act, limit)
 def test_a_layer_converts_its_input_only_once_it_is_written(weight, act):
     """The conversion runs beside the sort, which may start during the last combine."""
     layer = Layer(experts=16, k=2, hidden=1024, inner=256)
+    matrices = random_matrices(layer, weight)
 
     def compile_chain(length):
         def chain(logits, x, w_gate_up, w_down):
@@ -94,18 +106,9 @@ def test_a_layer_converts_its_input_only_once_it_is_written(weight, act):
                 )
             return x
 
-        names = "logits", "x", "w_gate_up", "w_down"
-        program = moe_mlir.trace(chain, **dict(zip(names, examples, strict=True)))
-        executable = moe_mlir.compile(program.source, target=GPU_TARGET)
-        parameters = program._parts(examples)[2:]
+        executable, parameters = compile_traced(chain, layer.inputs(1)[:2], matrices)
         return lambda logits, x: executable(logits, x, *parameters)
 
-    examples = on(
-        "cuda",
-        *layer.inputs(1)[:2],
-        random_weight(weight, layer.experts, layer.width, layer.hidden),
-        random_weight(weight, layer.experts, layer.hidden, layer.inner),
-    )
     once, twice = compile_chain(1), compile_chain(2)
     for count in TOKEN_COUNTS:
         logits, x = on("cuda", *layer.inputs(count)[:2])

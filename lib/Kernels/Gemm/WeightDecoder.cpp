@@ -83,7 +83,7 @@ static SmallVector<FloatPair, 4> spreadE2M1(Kernel &k, Type type, I32 word) {
   return pairs;
 }
 
-FloatPair WeightDecoder::repeat(float value) const {
+FloatPair WeightDecoder::splat(float value) const {
   return {k, type, value, value};
 }
 
@@ -101,7 +101,7 @@ FloatPair WeightDecoder::getScales(int block, int depth, float gain) const {
   // is NaN again.
   FloatPair powers(k, type,
                    upper.scaleBits * (1 << 7) + lower.scaleBits * (1 << 23));
-  return share(fma(powers, repeat(0), powers * repeat(gain)), depth);
+  return share(fma(powers, splat(0), powers * splat(gain)), depth);
 }
 
 WeightDecoder::Registers WeightDecoder::decodeE2M1(Words words, int block,
@@ -136,6 +136,7 @@ static SmallVector<PlacedCodes, 4> spreadIntegers(Kernel &k, FormatAttr format,
       for (int place : {1, 16})
         add(pickBits(k, 0x000F000F * place, bytes, highBytes), place);
   } else {
+    // The even bytes, and then the odd ones. Flipping the signs adds 128.
     for (int selector : {0x5250, 0x5351})
       add(pickBytes(k, word ^ 0x80808080, highBytes, selector), 1);
   }
@@ -163,8 +164,8 @@ WeightDecoder::Registers WeightDecoder::decodeIntegers(Words words, int block,
 
   auto decodePair = [&](PlacedCodes codes, int half) {
     // These make the signed codes, times `unit`, with no rounding.
-    FloatPair slope = repeat(gain / codes.place);
-    FloatPair offset = repeat(-(base / codes.place + bias) * unit);
+    FloatPair slope = splat(gain / codes.place);
+    FloatPair offset = splat(-(base / codes.place + bias) * unit);
     // In bf16 both are powers of two, so scaling them is exact too.
     if (isBF16 && !addends)
       return fma(codes.floats, (slope * factors).repeat(half),

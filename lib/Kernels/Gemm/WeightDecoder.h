@@ -45,7 +45,7 @@ private:
   /// Fetches a parameter from the lane that has loaded it.
   I32 share(I32 word, int depth) const;
   FloatPair share(FloatPair pair, int depth) const;
-  FloatPair repeat(float value) const;
+  FloatPair splat(float value) const;
 
   Kernel &k;
   const GemmPlan &plan;
