@@ -1,7 +1,7 @@
 // Every layout of the weights reaches a vector kernel in a parallel loop, and
 // nothing is copied. The results are the only f16 that is written.
 
-// RUN: moe-opt %s -moe-lower-to-cpu -o /dev/null \
+// RUN: moe-opt %s -moe-lower-to-cpu -o /dev/null -mlir-disable-threading \
 // RUN:   -mlir-print-ir-before=moe-cpu-lower-to-loops 2>&1 \
 // RUN: | FileCheck %s --implicit-check-not=linalg.matmul \
 // RUN:     --implicit-check-not=memref.copy \
