@@ -25,10 +25,14 @@ static bool makesVector(Operation *op) {
   return llvm::any_of(op->getResultTypes(), holdsVector);
 }
 
-static WalkResult check(Operation *op) {
-  // What convert-moe-to-gpu has made may be compiled further.
-  if (isa<gpu::BinaryOp, gpu::GPUModuleOp, gpu::LaunchFuncOp>(op))
-    return WalkResult::skip();
+static WalkResult check(Operation *op, bool trustKernels) {
+  if (isa<gpu::BinaryOp, gpu::GPUModuleOp, gpu::LaunchFuncOp>(op)) {
+    if (trustKernels)
+      return WalkResult::skip();
+    return emitError(op->getLoc())
+           << "cannot check the kernels of a '" << op->getName()
+           << "'; set 'trust-kernels' to compile them anyway";
+  }
   StringRef dialect = op->getName().getDialectNamespace();
   if (llvm::is_contained({"gpu", "llvm", "nvvm", "vector"}, dialect))
     return emitError(op->getLoc())
@@ -48,8 +52,12 @@ static WalkResult check(Operation *op) {
 
 namespace {
 struct CheckDialectsPass : moe::impl::CheckDialectsPassBase<CheckDialectsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
-    if (getOperation()->walk<WalkOrder::PreOrder>(check).wasInterrupted())
+    WalkResult result = getOperation()->walk<WalkOrder::PreOrder>(
+        [&](Operation *op) { return check(op, trustKernels); });
+    if (result.wasInterrupted())
       signalPassFailure();
     markAllAnalysesPreserved();
   }

@@ -67,7 +67,7 @@ void moe::buildFrontPipeline(OpPassManager &pm, const PipelineOptions &options,
                              StringRef target) {
   bool hasF32Gemm = target == "cpu";
   pm.addPass(createCheckLimitsPass());
-  pm.addPass(createCheckDialectsPass());
+  pm.addPass(createCheckDialectsPass({options.trustKernels}));
   // Early, since upstream's passes give up on unregistered ops with regions.
   pm.addPass(createUnwrapIREEPass());
   pm.addPass(createRaisePass(

@@ -35,6 +35,11 @@ module attributes {llvm.module_asm = ["bogus"]} {}
 
 // -----
 
+// expected-error @below {{cannot check the kernels of a 'gpu.module'; set 'trust-kernels' to compile them anyway}}
+gpu.module @kernels {}
+
+// -----
+
 func.func @as_elements(%x: tensor<8xf32>) -> tensor<8xf32> {
   // expected-error @below {{cannot compile 'tensor.empty' on vectors; use tensors or scalars}}
   %vectors = tensor.empty() : tensor<2xvector<4294967296xf32>>

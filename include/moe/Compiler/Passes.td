@@ -10,9 +10,13 @@ def CheckDialectsPass : Pass<"moe-check-dialects"> {
   let description = [{
     Fails at an op of `gpu`, `llvm`, `nvvm` or `vector`, at a vector type, and at
     a module's `llvm.` attributes. Only LLVM's back end can tell whether such code
-    suits a target, and it ends the process if not. Kernels and their launches are
-    let through unchecked. Both pipelines run this on their input.
+    suits a target, and it ends the process if not. Both pipelines run this on
+    their input.
   }];
+  let options = [
+    Option<"trustKernels", "trust-kernels", "bool", /*default=*/"false",
+           "Let kernels and their launches through unchecked">,
+  ];
 }
 
 def CheckLimitsPass : Pass<"moe-check-limits"> {

@@ -32,6 +32,10 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       *this, "runtime-gemms",
       llvm::cl::desc("On a GPU, call the runtime library's grouped GEMMs"),
       llvm::cl::init(false)};
+  Option<bool> trustKernels{
+      *this, "trust-kernels",
+      llvm::cl::desc("Take kernels in the source, which nothing checks"),
+      llvm::cl::init(false)};
   Option<std::string> partition{
       *this, "partition",
       llvm::cl::desc(

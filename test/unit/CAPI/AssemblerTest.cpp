@@ -29,7 +29,7 @@ protected:
   static Counts start() {
     {
       Program program(readSource("test/Compiler/Inputs/launches.mlir"),
-                      "sm_90a");
+                      "sm_90a", "trust-kernels=true");
       EXPECT_TRUE(succeeds(program.run({Array({9, 32})})));
     }
     EXPECT_TRUE(succeeds(moeUnloadReleasedKernels()));

@@ -15,7 +15,7 @@ protected:
 static const char launchesPath[] = "test/Compiler/Inputs/launches.mlir";
 
 TEST_F(GPUTest, LaunchesWithTheRightArguments) {
-  Program program(readSource(launchesPath), "sm_90a");
+  Program program(readSource(launchesPath), "sm_90a", "trust-kernels=true");
   program.device = 1;
   ASSERT_TRUE(succeeds(program.run({Array({6, 32})})));
   EXPECT_EQ(program.outputs[1].values, program.inputs[0].values);
@@ -54,7 +54,7 @@ TEST_F(GPUTest, LaunchesWithTheRightArguments) {
 
 TEST_F(GPUTest, LoadsModulesOnFirstUseAndReleasesThemWithTheExecutable) {
   {
-    Program program(readSource(launchesPath), "sm_90a");
+    Program program(readSource(launchesPath), "sm_90a", "trust-kernels=true");
     for (auto [rows, numLoads] : {std::pair(0, 0), {2, 1}, {3, 0}, {9, 1}}) {
       ASSERT_TRUE(succeeds(program.run({Array({rows, 32})})));
       EXPECT_EQ(mock::takeLog().numLoads, numLoads) << rows;
@@ -69,7 +69,7 @@ TEST_F(GPUTest, LoadsModulesOnFirstUseAndReleasesThemWithTheExecutable) {
 }
 
 TEST_F(GPUTest, NoRunLoadsAnythingAfterAnExplicitLoad) {
-  Program program(readSource(launchesPath), "sm_90a");
+  Program program(readSource(launchesPath), "sm_90a", "trust-kernels=true");
   ASSERT_TRUE(succeeds(
       moeFunctionLoad(moeExecutableGetFunction(program.executable, 0), 0)));
   EXPECT_EQ(mock::takeLog().numLoads, 2);
